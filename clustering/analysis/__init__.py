@@ -1,0 +1,1 @@
+"""Metrics, profiles and the choice of k."""

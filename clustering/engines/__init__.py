@@ -1,0 +1,1 @@
+"""Where the work runs: one interface, on local threads or on Spark."""

@@ -1,0 +1,87 @@
+"""The engine on this process's threads. Kernels, DuckDB and Arrow release the GIL."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
+
+from joblib import cpu_count
+
+from clustering.engines.base import Engine, new_store
+from clustering.engines.blas import one_blas_thread
+from clustering.engines.store import Store
+from clustering.engines.tree import Subtree, merge_all
+
+T = TypeVar("T")
+R = TypeVar("R")
+TASKS_AHEAD_PER_THREAD = 4
+
+usable_cores = cache(cpu_count)
+
+
+class LocalEngine(Engine):
+    """Blocks stay in memory, or in files under `scratch` when the data may not fit."""
+
+    name = "local"
+
+    def __init__(self, threads: int | None = None, scratch: Path | None = None) -> None:
+        super().__init__(new_store(scratch))
+        self.slots = threads or usable_cores()
+        self._pool: ThreadPoolExecutor | None = None
+
+    def map(self, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        with one_blas_thread():
+            return list(self._results(task, items))
+
+    def reduce(self, task: Callable[[T], R], items: Sequence[T], merge: Callable[[R, R], R]) -> R:
+        with one_blas_thread():
+            return merge_all((Subtree(at, 1, value) for at, value in enumerate(self._results(task, items))), merge)
+
+    def spread(self, job: Callable[[Engine, T], R], items: Sequence[T]) -> Iterator[R]:
+        threads_each = max(1, self.slots // max(1, len(items)))
+        return self._results(partial(run_job, job, threads_each, self.store, self.cancelled), items)
+
+    def close(self) -> None:
+        self._stop_threads()
+        super().close()
+
+    def _stop_threads(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _run(self, task: Callable[[T], R], item: T) -> R:
+        self.raise_if_cancelled()
+        return task(item)
+
+    def _results(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        if self.slots == 1 or len(items) == 1:
+            yield from (self._run(task, item) for item in items)
+            return
+        self._pool = self._pool or ThreadPoolExecutor(self.slots, thread_name_prefix="clustering")
+        # A bounded queue keeps unmerged results from piling up.
+        pending: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                pending.append(self._pool.submit(self._run, task, item))
+                if len(pending) > TASKS_AHEAD_PER_THREAD * self.slots:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def run_job(job: Callable[[Engine, T], R], threads: int, store: Store, cancelled: threading.Event | None, item: T) -> R:
+    """Run one job of `Engine.spread` on threads of its own, with the outer engine's store."""
+    engine = LocalEngine(threads)
+    engine.store = store
+    engine.cancelled = cancelled or engine.cancelled
+    try:
+        with one_blas_thread():
+            return job(engine, item)
+    finally:
+        engine._stop_threads()

@@ -1,0 +1,123 @@
+"""The engine on Spark: each pass is one RDD job over block handles."""
+
+import os
+import shutil
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+
+from clustering.engines.base import Engine, new_store
+from clustering.engines.blas import one_blas_thread
+from clustering.engines.local import run_job
+from clustering.engines.tree import Subtree, merge_all, merge_siblings
+from clustering.errors import ClusteringError, EngineError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+PROPERTIES = {
+    "spark.app.name": "Cluster Workbench",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "ERROR",
+    # An empty job takes a third of the time that it takes over TCP.
+    "spark.python.unix.domain.socket.enabled": "true",
+}
+EMBEDDED_PROPERTIES = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+
+
+def java_is_installed() -> bool:
+    """Look where Spark's launcher looks."""
+    home = os.environ.get("JAVA_HOME")
+    return shutil.which("java", path=str(Path(home, "bin")) if home else None) is not None
+
+
+def spark_context(master: str = "local[*]", properties: Mapping[str, str] | None = None) -> SparkContext:
+    """The process's Spark context, started with these settings if there is none yet."""
+    if not java_is_installed():
+        raise EngineError("Spark needs Java 17 or later, and none was found. Install it, or use the local engine.")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    settings = PROPERTIES | (EMBEDDED_PROPERTIES if _is_embedded(master) else {}) | dict(properties or {})
+    return SparkContext.getOrCreate(SparkConf().setMaster(master).setAll(list(settings.items())))
+
+
+def _is_embedded(master: str) -> bool:
+    return master == "local" or master.startswith("local[")
+
+
+class SparkEngine(Engine):
+    """Blocks lie in files under `scratch`, which on a cluster is storage that all executors share."""
+
+    name = "spark"
+
+    def __init__(
+        self, context: SparkContext | None = None, scratch: Path | None = None, partitions: int | None = None
+    ) -> None:
+        self.context = context or spark_context()
+        self._embedded = _is_embedded(self.context.master or "")
+        if scratch is None and not self._embedded:
+            raise EngineError("On a Spark cluster, give a scratch folder that the driver and all executors share.")
+        super().__init__(new_store(scratch or Path(tempfile.gettempdir())))
+        self.slots = partitions or self.context.defaultParallelism
+        self._job_group = uuid.uuid4().hex
+
+    def map(self, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return self._collect(partial(_map_partition, task), items)
+
+    def reduce(self, task: Callable[[T], R], items: Sequence[T], merge: Callable[[R, R], R]) -> R:
+        return merge_all(self._collect(partial(_reduce_partition, task, merge), list(enumerate(items))), merge)
+
+    def spread(self, job: Callable[[Engine, T], R], items: Sequence[T]) -> Iterator[R]:
+        # One wave at a time, so that early results are out while later jobs wait.
+        for start in range(0, len(items), self.slots):
+            wave = items[start : start + self.slots]
+            threads_each = max(1, self.context.defaultParallelism // len(wave)) if self._embedded else 1
+            yield from self.map(partial(run_job, job, threads_each, self.store, None), wave)
+
+    def cancel(self) -> None:
+        super().cancel()
+        # PySpark's own cancelJobGroup loses a cancel that arrives between two jobs.
+        self.context._jsc.sc().cancelJobGroupAndFutureJobs(self._job_group)
+
+    def _collect(self, work: Callable[[Iterable[Any]], list[R]], items: Sequence[Any]) -> list[R]:
+        self.raise_if_cancelled()
+        if not items:
+            return []
+        count = min(self.slots, len(items))
+        shares = [items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count)]
+        try:
+            self.context.setJobGroup(self._job_group, "Cluster Workbench", interruptOnCancel=True)
+            outcomes = self.context.parallelize(shares, count).map(partial(_attempt, work)).collect()
+        except Py4JError:
+            self.raise_if_cancelled()
+            raise
+        for outcome in outcomes:
+            if isinstance(outcome, ClusteringError):
+                raise outcome
+        return [result for outcome in outcomes for result in outcome]
+
+
+def _attempt(work: Callable[[Iterable[T]], list[R]], items: Iterable[T]) -> Any:
+    """Return an expected failure as a value: Spark would retry it and bury its message in a Java trace."""
+    try:
+        with one_blas_thread():
+            return work(items)
+    except ClusteringError as error:
+        return error
+
+
+def _map_partition(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    return [task(item) for item in items]
+
+
+def _reduce_partition(
+    task: Callable[[T], R], merge: Callable[[R, R], R], items: Iterable[tuple[int, T]]
+) -> list[Subtree[R]]:
+    return merge_siblings((Subtree(at, 1, task(item)) for at, item in items), merge)

@@ -1,0 +1,74 @@
+"""Where tasks leave blocks for later tasks, so that rows never travel through the driver."""
+
+import mmap
+import pickle
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+ALIGNMENT = 64
+FOOTER_BYTES = 8
+
+
+class Ref(Protocol[T_co]):
+    """A small handle to a block. Treat what it returns as read-only."""
+
+    def get(self) -> T_co: ...
+
+
+class Store(Protocol):
+    def put(self, value: T) -> Ref[T]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Held(Generic[T]):
+    """A block in this process's memory."""
+
+    value: T
+
+    def get(self) -> T:
+        return self.value
+
+
+class MemoryStore:
+    def put(self, value: T) -> Ref[T]:
+        return Held(value)
+
+
+@dataclass(frozen=True)
+class Filed(Generic[T]):
+    """A block in a scratch file. Its NumPy and Arrow buffers are mapped, not read."""
+
+    path: Path
+
+    def get(self) -> T:
+        with self.path.open("rb") as file:
+            # Copy-on-write keeps arrays writable, so Numba compiles one version of each kernel.
+            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        index_start = int.from_bytes(content[-FOOTER_BYTES:], "little")
+        skeleton, spans = pickle.loads(content[index_start:-FOOTER_BYTES])
+        return pickle.loads(skeleton, buffers=[content[start:end] for start, end in spans])
+
+
+@dataclass(frozen=True)
+class FolderStore:
+    """Blocks in a private folder that every task can reach. A retried task writes a new file."""
+
+    folder: Path
+
+    def put(self, value: T) -> Ref[T]:
+        buffers: list[pickle.PickleBuffer] = []
+        skeleton = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        path, spans = self.folder / uuid.uuid4().hex, []
+        with path.open("wb") as file:
+            for buffer in buffers:
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                start = file.tell()
+                spans.append((start, start + file.write(buffer.raw())))
+            index_start = file.tell()
+            pickle.dump((skeleton, spans), file)
+            file.write(index_start.to_bytes(FOOTER_BYTES, "little"))
+        return Filed(path)

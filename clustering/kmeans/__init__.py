@@ -1,0 +1,1 @@
+"""LSH-accelerated k-means. Only `options` and `trace` load without Numba."""

@@ -1,0 +1,1 @@
+"""Preprocessing rules and their application."""

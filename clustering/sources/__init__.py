@@ -1,0 +1,1 @@
+"""Files, addresses and frames, read into typed tables."""
