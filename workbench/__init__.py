@@ -1,0 +1,1 @@
+"""The web application: accounts, pages, services and the sending of jobs."""

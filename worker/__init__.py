@@ -1,0 +1,1 @@
+"""The Celery worker, which claims jobs and runs them on an engine."""

@@ -1,0 +1,59 @@
+// Behaviour that any page can ask for with an attribute. The content security policy allows no inline script.
+(() => {
+  const TOAST_MILLISECONDS = 7000;
+
+  function toast(text) {
+    const element = document.createElement("p");
+    element.className = "toast";
+    element.textContent = text;
+    document.getElementById("toasts").replaceChildren(element);
+    setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+  }
+
+  function onClick(selector, action) {
+    document.addEventListener("click", (event) => {
+      const element = event.target.closest(selector);
+      if (element) action(element);
+    });
+  }
+
+  const openMenus = () => document.querySelectorAll("details.menu[open]");
+
+  onClick("[data-dialog]", (button) => document.getElementById(button.dataset.dialog).showModal());
+  onClick("[data-close]", (button) => button.closest("dialog").close());
+  onClick("[data-back]", () => history.back());
+  onClick("[data-copy]", async (button) => {
+    // Browsers offer the clipboard only on HTTPS and on this machine's own addresses.
+    if (!navigator.clipboard) return toast("This browser cannot copy here. Select the text and copy it yourself.");
+    await navigator.clipboard.writeText(button.dataset.copy);
+    toast("Copied.");
+  });
+
+  document.addEventListener("click", (event) => {
+    const hasChosen = event.target.closest(".menu-items a, .menu-items button");
+    for (const menu of openMenus()) if (hasChosen || !menu.contains(event.target)) menu.open = false;
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    for (const menu of openMenus()) {
+      menu.open = false;
+      menu.querySelector("summary").focus();
+    }
+  });
+  document.addEventListener("change", (event) => {
+    if (event.target.matches("[data-autosubmit]")) event.target.form.requestSubmit();
+  });
+  // The browser cannot point to an invalid field that is folded away.
+  document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
+
+  document.addEventListener("htmx:configRequest", (event) => {
+    event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+  });
+  document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+    const isExplained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    toast(isExplained ? xhr.responseText : "Something went wrong. Reload the page and try again.");
+  });
+  document.addEventListener("htmx:sendError", () => toast("The server cannot be reached."));
+
+  window.workbench = { toast };
+})();

@@ -1,0 +1,69 @@
+"""A real server, and Chromium pages that fail their test on any console error or outside request."""
+
+import os
+import shutil
+import uuid
+from contextlib import contextmanager
+
+import pytest
+
+from tests.processes import Server
+
+ACTION_MILLISECONDS = 60_000
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    from tests.conftest import DATA
+
+    folder = tmp_path_factory.mktemp("server")
+    with Server(folder, import_roots=os.pathsep.join([str(folder / "files"), str(DATA)])) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Per module, as Django refuses database calls while Playwright's event loop exists."""
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = shutil.which("chromium")
+    if not chromium:
+        pytest.skip("Browser tests need `chromium` on the PATH.")
+    expect.set_options(timeout=ACTION_MILLISECONDS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def allowed_errors():
+    """Parts of console errors that the test provokes on purpose."""
+    return []
+
+
+@contextmanager
+def strict_page(browser, base_url, allowed_errors=()):
+    problems = []
+
+    def note_error(message):
+        if message.type == "error":
+            problems.append(f"{message.text} at {message.location['url']}")
+
+    def note_outside_request(request):
+        if not request.url.startswith((f"{base_url}/", "blob:", "data:")):
+            problems.append(f"Outside request: {request.url}")
+
+    with browser.new_context(base_url=base_url, viewport={"width": 1280, "height": 900}) as context:
+        context.set_default_timeout(ACTION_MILLISECONDS)
+        context.on("console", note_error)
+        context.on("weberror", lambda failure: problems.append(str(failure.error)))
+        context.on("request", note_outside_request)
+        yield context.new_page()
+    assert [problem for problem in problems if not any(part in problem for part in allowed_errors)] == []
+
+
+@pytest.fixture
+def page(browser, server, allowed_errors):
+    """Signed in as a new user, who has nothing yet."""
+    with strict_page(browser, server.url, allowed_errors) as page:
+        page.request.get(server.link_for_new_user(f"user-{uuid.uuid4().hex[:8]}"), max_redirects=0)
+        yield page

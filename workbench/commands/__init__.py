@@ -1,0 +1,1 @@
+"""The subcommands of `workbench`. Each module has `add_arguments` and `run`."""

@@ -1,0 +1,10 @@
+"""The database's tables, by subject."""
+
+from workbench.models.accounts import Owned, User
+from workbench.models.datasets import Dataset
+from workbench.models.jobs import Job, Worker
+from workbench.models.recipes import SavedRecipe
+from workbench.models.results import ChosenK, ClusterName
+from workbench.models.runs import Run
+
+__all__ = ["ChosenK", "ClusterName", "Dataset", "Job", "Owned", "Run", "SavedRecipe", "User", "Worker"]

@@ -1,0 +1,1 @@
+"""What pages and workers do to the database and the data folder, by subject."""

@@ -1,0 +1,8 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+urlpatterns = [
+    path("", RedirectView.as_view(url="/datasets/"), name="home"),
+    path("accounts/", include("workbench.views.accounts")),
+    path("jobs/", include("workbench.views.jobs")),
+]

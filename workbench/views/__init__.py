@@ -1,0 +1,1 @@
+"""Pages, by subject. Each module has its own `urlpatterns`."""

@@ -1,0 +1,50 @@
+"""The production web server, on threads of this process."""
+
+import socket
+import tempfile
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
+from waitress import create_server
+
+from workbench.config import SetupError
+
+THREADS = 8
+UNUSED_STATIC_FILES = ["*.csv.gz", "*.json", "widgetbundle.js", "htm*-4*.js", "ext"]
+
+
+class WebServer:
+    """It takes its port at once, so that a clash is reported before anything else has started."""
+
+    def __init__(self, host: str, port: int) -> None:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            self._socket = socket.create_server((host, port), family=family)
+        except OSError as error:
+            raise SetupError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+
+    def start(self) -> None:
+        if settings.STATIC_ROOT:
+            call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED_STATIC_FILES)
+        reverse("home")  # Loads every view now, and not during the first visit.
+        # Waitress spools uploads to the temporary folder, which on many systems is memory.
+        tempfile.tempdir = str(settings.WORKBENCH.scratch_dir)
+        server = create_server(get_wsgi_application(), sockets=[self._socket], **_options())
+        threading.Thread(target=server.run, name="web", daemon=True).start()
+
+
+def _options() -> dict[str, Any]:
+    return {
+        "threads": THREADS,
+        "connection_limit": 500,
+        "asyncore_use_poll": True,
+        "recv_bytes": 2**20,
+        "max_request_body_size": 2**40,
+        # Django reads X-Forwarded-Proto, and only when WORKBENCH_PUBLIC_URL says that there is an HTTPS proxy.
+        "clear_untrusted_proxy_headers": False,
+    }

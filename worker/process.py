@@ -1,0 +1,60 @@
+"""A worker's threads: Celery's consumer, the heartbeat, the warm-up and the watch on the supervisor."""
+
+import os
+import sys
+import threading
+import warnings
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.db import close_old_connections
+
+from clustering.engines.spark import java_is_installed
+from workbench.broker import DRAIN_TASK, celery_app
+from worker.heartbeat import Heartbeat
+from worker.runner import Runner
+from worker.spark_host import SparkHost
+from worker.warmup import warm_up
+
+NO_JAVA = "Java was not found, so jobs run on the local engine, with the same results. Spark needs Java 17 or later."
+
+
+def serve_queue(*, queue: str, name: str) -> None:
+    wants_spark = settings.WORKBENCH.engine == "spark"
+    spark = SparkHost(settings.WORKBENCH) if wants_spark and java_is_installed() else None
+    runner = Runner(name, queue, spark)
+    warming = threading.Thread(target=warm_up, args=[runner], name="warm-up", daemon=True)
+    warming.start()
+    heartbeat = Heartbeat(runner, warming, note=NO_JAVA if wants_spark and not spark else "")
+    threading.Thread(target=heartbeat.run, name="heartbeat", daemon=True).start()
+    threading.Thread(target=_exit_with_supervisor, name="lifeline", daemon=True).start()
+
+    app = celery_app()
+
+    @app.task(name=DRAIN_TASK)
+    def drain() -> None:
+        close_old_connections()
+        runner.drain()
+
+    # Any receiver of this signal keeps Celery from replacing Django's logging.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Its advice to root names an option that `workbench` does not have.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    consumer = app.Worker(
+        hostname=name,
+        queues=[queue],
+        pool="solo",
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    consumer.start()
+
+
+def _exit_with_supervisor() -> None:
+    # Not sys.stdin.read(), whose lock would be held when the interpreter shuts down.
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
