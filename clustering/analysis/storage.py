@@ -1,0 +1,103 @@
+"""The layout of a result folder. Each part is written aside, renamed into place and never changed.
+
+run/           the run's summary, the population's profile; ids/N and values/N.parquet for the rows of block N
+k5/            a solution's summary, clusters and arrays; rows/N.parquet with each row's cluster and distance
+k5-evidence/   its stability and gap statistic
+search/        what the algorithm did for all k
+skipped-k9/    marks a k above the number of distinct rows
+"""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+Publishing = Callable[[], AbstractContextManager[Any]]
+"""Entered around each rename, so that a caller can refuse it or record it."""
+
+RUN = "run"
+SEARCH = "search"
+SOLUTION = "k{}"
+EVIDENCE = "k{}-evidence"
+SKIPPED = "skipped-k{}"
+
+
+def published_ks(folder: Path, part: str) -> list[int]:
+    """The k for which a part such as `SOLUTION` exists."""
+    prefix, suffix = part.split("{}")
+    numbers = (path.name.removeprefix(prefix).removesuffix(suffix) for path in folder.glob(part.format("*")))
+    return sorted(int(number) for number in numbers if number.isdecimal())
+
+
+@dataclass(frozen=True)
+class Publisher:
+    folder: Path
+    publishing: Publishing
+    scratch: Path | None
+
+    @contextmanager
+    def part(self, name: str) -> Iterator[Path]:
+        """An empty folder that becomes the part if the block ends well."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        aside = Path(tempfile.mkdtemp(prefix=".aside-", dir=self.scratch or self.folder)).resolve()
+        try:
+            draft = aside / name
+            draft.mkdir()
+            yield draft
+            with self.publishing():
+                draft.rename(self.folder / name)
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+
+
+def save_record(part: Path, record: BaseModel) -> None:
+    (part / f"{type(record).__name__}.json").write_bytes(record.model_dump_json().encode())
+
+
+def load_record(part: Path, kind: type[M]) -> M:
+    return kind.model_validate_json((part / f"{kind.__name__}.json").read_bytes())
+
+
+def save_array(part: Path, name: str, array: np.ndarray) -> None:
+    np.save(part / f"{name}.npy", array, allow_pickle=False)
+
+
+def load_array(part: Path, name: str) -> np.ndarray:
+    """Mapped, not read, so that a page pays only for what it shows."""
+    return np.asarray(np.load(part / f"{name}.npy", mmap_mode="r"))
+
+
+def save_arrays(part: Path, group: Any) -> None:
+    for field in fields(group):
+        save_array(part, f"{type(group).__name__}.{field.name}", getattr(group, field.name))
+
+
+def load_arrays(part: Path, kind: type[T]) -> T:
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: load_array(part, f"{kind.__name__}.{name}") for name in names})
+
+
+def save_table(part: Path, name: str, table: pa.Table, **settings: Any) -> None:
+    path = part / f"{name}.parquet"
+    path.parent.mkdir(exist_ok=True)
+    pq.write_table(table, path, write_statistics=False, **settings)
+
+
+def load_table(part: Path, name: str, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(part / f"{name}.parquet") as file:
+        return file.read(columns, use_threads=False)
+
+
+def load_clusters(solution: Path, block: int) -> np.ndarray:
+    """The cluster of every row of a block, from 1; 0 for a row that was left out."""
+    return load_table(solution, f"rows/{block}", ["cluster"])["cluster"].to_numpy()
