@@ -23,6 +23,8 @@ COMMANDS = {
     "web": Command("workbench.commands.web", "start the web server alone"),
     "worker": Command("workbench.commands.worker", "start the workers alone"),
     "link": Command("workbench.commands.link", "print a one-time sign-in link"),
+    "backup": Command("workbench.commands.backup", "save accounts, datasets and runs to one file"),
+    "restore": Command("workbench.commands.restore", "fill a new data folder from a backup"),
 }
 
 

@@ -27,7 +27,7 @@ def accessible(user: User, model: type[M], *, to_change: bool = False) -> QueryS
     return model._default_manager.filter(allowed)
 
 
-def fetch(request: HttpRequest, model: type[M], id: UUID) -> M:
+def fetch(request: HttpRequest, model: type[M], id: UUID, *, to_change: bool = False) -> M:
     """What is not the user's is a 404, like what does not exist. Sharing allows only GET and HEAD."""
-    to_change = request.method not in ("GET", "HEAD")
+    to_change = to_change or request.method not in ("GET", "HEAD")
     return get_object_or_404(accessible(signed_in(request), model, to_change=to_change), id=id)

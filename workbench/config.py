@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from clustering.errors import ClusteringError
 
 PREFIX = "WORKBENCH_"
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class SetupError(ClusteringError):

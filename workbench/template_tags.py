@@ -7,6 +7,7 @@ from django.forms import BoundField
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from workbench.services.jobs import live_workers
 from workbench.services.waiting import waiting_reason
 
 register = template.Library()
@@ -16,6 +17,11 @@ register.filter(waiting_reason)
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.simple_tag
+def java_is_missing() -> bool:
+    return live_workers().filter(lacks_java=True).exists()
 
 
 @register.inclusion_tag("field.html")

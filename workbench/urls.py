@@ -4,5 +4,7 @@ from django.views.generic import RedirectView
 urlpatterns = [
     path("", RedirectView.as_view(url="/datasets/"), name="home"),
     path("accounts/", include("workbench.views.accounts")),
+    path("users/", include("workbench.views.users")),
+    path("", include("workbench.views.status")),
     path("jobs/", include("workbench.views.jobs")),
 ]

@@ -11,7 +11,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from waitress import create_server
 
-from workbench.config import SetupError
+from workbench.config import LOOPBACK, SetupError
 
 THREADS = 8
 UNUSED_STATIC_FILES = ["*.csv.gz", "*.json", "widgetbundle.js", "htm*-4*.js", "ext"]
@@ -21,6 +21,8 @@ class WebServer:
     """It takes its port at once, so that a clash is reported before anything else has started."""
 
     def __init__(self, host: str, port: int) -> None:
+        if host not in LOOPBACK and not settings.WORKBENCH.public_url:
+            raise SetupError("To listen beyond this machine, set WORKBENCH_PUBLIC_URL to the address that users open.")
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             self._socket = socket.create_server((host, port), family=family)

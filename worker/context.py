@@ -24,9 +24,10 @@ class JobContext:
     def __init__(self, job: Job, spark: SparkHost | None) -> None:
         self.job = job
         self.scratch = job_scratch(job)
-        self.position = ("Starting", 0, 0)
+        self._position = ("Starting", 0, 0)
         self.stopped_at: float | None = None
         self._spark = spark
+        self._is_on_spark = False
         self._engines: list[Engine] = []
         self._cleanup = ExitStack()
 
@@ -37,8 +38,7 @@ class JobContext:
             return self.local_engine
         while not self._spark.wait_until_started(seconds=0.1):
             self.progress("Starting Spark", 0, 0)
-        while not self._spark.wait_for_executors(seconds=0.1):
-            self.progress("Waiting for free cores on the Spark cluster", 0, 0)
+        self._is_on_spark = True
         return self._adopt(self._spark.engine(self.scratch))
 
     @cached_property
@@ -50,7 +50,12 @@ class JobContext:
         """The heartbeat carries it to the database."""
         if self.stopped_at:
             raise CancelledError
-        self.position = (stage, done, total)
+        self._position = (stage, done, total)
+
+    def position(self) -> tuple[str, int, int]:
+        if self._spark and self._is_on_spark and self._spark.lacks_executors():
+            return "Waiting for free cores on the Spark cluster", 0, 0
+        return self._position
 
     @contextmanager
     def publishing(self) -> Iterator[None]:

@@ -3,11 +3,15 @@
 import errno
 import os
 
+from django.db import InterfaceError, OperationalError
+
 from clustering.errors import ClusteringError
 from workbench.middleware import DISK_FULL
 from workbench.models import Job
 
-OUT_OF_MEMORY = "The server ran out of memory. Try fewer features, a smaller k or a sample of the rows."
+LESS_MEMORY = "Try fewer features, a smaller k or a sample of the rows."
+OUT_OF_MEMORY = f"The server ran out of memory. {LESS_MEMORY}"
+SPARK_STOPPED = f"Spark stopped: it lost its master or ran out of memory. {LESS_MEMORY}"
 
 # Spark, DuckDB and Arrow each wrap the original error in a class of their own, but keep its words.
 KNOWN_CAUSES = {
@@ -16,15 +20,27 @@ KNOWN_CAUSES = {
     "database or disk is full": DISK_FULL,
     "MemoryError": OUT_OF_MEMORY,
     "Out of Memory": OUT_OF_MEMORY,
-    "Python worker exited unexpectedly": f"A Spark task was killed, most likely for its size. {OUT_OF_MEMORY}",
 }
+KILLED_TASK = ("Python worker exited unexpectedly", "ExecutorLostFailure")
+
+
+def passing_cause(error: Exception) -> str | None:
+    """The cause, if it is one that another attempt may not meet."""
+    if isinstance(error, ClusteringError) or _known_cause(error):
+        return None
+    if isinstance(error, OperationalError | InterfaceError):
+        return "The database could not be reached."
+    if any(words in str(error) for words in KILLED_TASK):
+        return f"A Spark task was killed, most likely because it ran out of memory. {LESS_MEMORY}"
+    return None
 
 
 def explain(error: Exception, job: Job) -> str:
     if isinstance(error, ClusteringError):
         return str(error)
+    return _known_cause(error) or f"Something unexpected went wrong. The worker's log has the details of job {job.id}."
+
+
+def _known_cause(error: Exception) -> str | None:
     description = f"{type(error).__name__}: {error}"
-    for words, message in KNOWN_CAUSES.items():
-        if words in description:
-            return message
-    return f"Something unexpected went wrong. The worker's log has the details, under job {job.id}."
+    return next((message for words, message in KNOWN_CAUSES.items() if words in description), None)

@@ -23,10 +23,10 @@ logger = logging.getLogger(__name__)
 
 
 class Heartbeat:
-    def __init__(self, runner: Runner, warming: threading.Thread, note: str) -> None:
+    def __init__(self, runner: Runner, warming: threading.Thread, lacks_java: bool) -> None:
         self._runner = runner
         self._warming = warming
-        self._note = note
+        self._lacks_java = lacks_java
         self._reported_at = -math.inf
 
     def run(self) -> None:
@@ -48,7 +48,7 @@ class Heartbeat:
             name=self._runner.name,
             queue=self._runner.queue,
             engine="spark" if spark else "local",
-            note=self._note,
+            lacks_java=self._lacks_java,
             problem=spark.problem if spark else "",
             is_warm=not self._warming.is_alive(),
             heartbeat_at=timezone.now(),
@@ -57,9 +57,9 @@ class Heartbeat:
 
     def _exit_if_useless(self) -> None:
         """The supervisor then starts a new process."""
-        context = self._runner.current
-        if context is None and self._runner.has_lost_spark():
-            logger.error("Spark has stopped, so this worker ends")
+        context, spark = self._runner.current, self._runner.spark
+        if spark and not self._runner.is_busy and (spark.has_died() or spark.wants_another_try()):
+            logger.error("Spark is not running, so this worker ends")
             os._exit(1)
         if context and context.stopped_at and time.monotonic() - context.stopped_at > STOP_GRACE_SECONDS:
             logger.error("Job %s does not react to being stopped, so this worker ends", context.job)
@@ -67,6 +67,6 @@ class Heartbeat:
 
 
 def beat(context: JobContext) -> None:
-    stage, done, total = context.position
+    stage, done, total = context.position()
     if not held(context.job).update(heartbeat_at=timezone.now(), stage=stage, steps_done=done, steps_total=total):
         context.stop()

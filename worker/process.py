@@ -1,5 +1,6 @@
 """A worker's threads: Celery's consumer, the heartbeat, the warm-up and the watch on the supervisor."""
 
+import logging
 import os
 import sys
 import threading
@@ -17,16 +18,19 @@ from worker.runner import Runner
 from worker.spark_host import SparkHost
 from worker.warmup import warm_up
 
-NO_JAVA = "Java was not found, so jobs run on the local engine, with the same results. Spark needs Java 17 or later."
+logger = logging.getLogger(__name__)
 
 
 def serve_queue(*, queue: str, name: str) -> None:
     wants_spark = settings.WORKBENCH.engine == "spark"
-    spark = SparkHost(settings.WORKBENCH) if wants_spark and java_is_installed() else None
+    lacks_java = wants_spark and not java_is_installed()
+    if lacks_java:
+        logger.warning("Java was not found, so %s use the local engine. For Spark, install Java 17 or later.", queue)
+    spark = SparkHost(settings.WORKBENCH) if wants_spark and not lacks_java else None
     runner = Runner(name, queue, spark)
     warming = threading.Thread(target=warm_up, args=[runner], name="warm-up", daemon=True)
     warming.start()
-    heartbeat = Heartbeat(runner, warming, note=NO_JAVA if wants_spark and not spark else "")
+    heartbeat = Heartbeat(runner, warming, lacks_java)
     threading.Thread(target=heartbeat.run, name="heartbeat", daemon=True).start()
     threading.Thread(target=_exit_with_supervisor, name="lifeline", daemon=True).start()
 

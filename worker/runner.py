@@ -3,6 +3,7 @@
 import logging
 import time
 
+from django.db import connection
 from django.utils.module_loading import import_string
 
 from clustering.errors import CancelledError, ClusteringError
@@ -10,7 +11,7 @@ from workbench.job_kinds import KINDS
 from workbench.models import Job
 from workbench.services.jobs import held, job_claim_next, job_finish, job_interrupt
 from worker.context import JobContext
-from worker.failures import explain
+from worker.failures import SPARK_STOPPED, explain, passing_cause
 from worker.spark_host import SparkHost
 
 logger = logging.getLogger(__name__)
@@ -21,14 +22,19 @@ class Runner:
         self.name = name
         self.queue = queue
         self.spark = spark
+        self.is_busy = False
         self.current: JobContext | None = None
 
     def drain(self) -> None:
         """Work until no job waits, or until this process is of no more use."""
-        while not self.has_lost_spark() and (job := job_claim_next(queue=self.queue, worker=self.name)):
-            self._execute(job)
+        self.is_busy = True
+        try:
+            while not self._has_lost_spark() and (job := job_claim_next(queue=self.queue, worker=self.name)):
+                self._execute(job)
+        finally:
+            self.is_busy = False
 
-    def has_lost_spark(self) -> bool:
+    def _has_lost_spark(self) -> bool:
         return self.spark is not None and self.spark.has_died()
 
     def _execute(self, job: Job) -> None:
@@ -38,6 +44,7 @@ class Runner:
             with JobContext(job, self.spark) as self.current:
                 import_string(KINDS[job.kind].handler)(job, self.current)
         except Exception as error:
+            _drop_broken_connection()
             outcome = self._record_failure(job, error)
         else:
             outcome = "finished" if job_finish(job=job) else "was stopped"
@@ -49,10 +56,15 @@ class Runner:
         # Once the claim is gone, the job's files may be too: any error is then a mere consequence.
         if isinstance(error, CancelledError) or not held(job).exists():
             return "was stopped"
-        if self.has_lost_spark():
-            job_interrupt(job=job, cause="Spark stopped, which most often means that it ran out of memory.")
+        if cause := SPARK_STOPPED if self._has_lost_spark() else passing_cause(error):
+            job_interrupt(job=job, cause=cause)
             return "was interrupted"
         if not isinstance(error, ClusteringError):
             logger.error("Job %s crashed", job, exc_info=error)
         job_finish(job=job, error=explain(error, job))
         return "failed"
+
+
+def _drop_broken_connection() -> None:
+    if connection.connection is not None and not connection.is_usable():
+        connection.close()

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from py4j.protocol import Py4JError
 from pyspark import SparkContext
+from pyspark import __version__ as spark_version
 
-from clustering.engines.spark import SparkEngine, spark_context
+from clustering.engines.spark import SparkEngine, is_embedded, spark_context
 from clustering.errors import EngineError
 from workbench.config import Config
+
+RETRY_SECONDS = 120
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +24,7 @@ class SparkHost:
         self._config = config
         self._context: Future[SparkContext] = Future()
         self._starting = threading.Lock()
+        self._started = time.monotonic()
 
     def wait_until_started(self, seconds: float | None = None) -> bool:
         """The first call starts it."""
@@ -28,16 +32,17 @@ class SparkHost:
             threading.Thread(target=self._start, name="spark-start", daemon=True).start()
         return bool(wait([self._context], timeout=seconds).done)
 
-    def wait_for_executors(self, seconds: float) -> bool:
-        return True
-
     def engine(self, scratch: Path) -> SparkEngine:
-        return SparkEngine(self._context.result(), scratch)
+        return SparkEngine(self._context.result(), scratch, code_dir=self._config.data_dir / "code")
 
     @property
     def problem(self) -> str:
         """Why it could not start."""
         return str(self._context.exception() or "") if self._context.done() else ""
+
+    def wants_another_try(self) -> bool:
+        """What kept it from starting may have been mended since."""
+        return bool(self.problem) and time.monotonic() - self._started > RETRY_SECONDS
 
     def has_died(self) -> bool:
         """PySpark cannot replace a JVM, so after this only a new process helps."""
@@ -48,14 +53,41 @@ class SparkHost:
         except (Py4JError, OSError):
             return True
 
-    def _start(self) -> None:
-        started = time.monotonic()
+    def lacks_executors(self) -> bool:
+        if is_embedded(self._config.spark_master) or not self._context.done() or self.problem:
+            return False
         try:
-            self._context.set_result(spark_context(self._config.spark_master, self._config.spark_properties))
-            logger.info("Spark started in %.1f s", time.monotonic() - started)
-        except EngineError as error:
-            logger.error("%s", error)
-            self._context.set_exception(error)
+            return self._context.result()._jsc.sc().getExecutorIds().isEmpty()
+        except (Py4JError, OSError):
+            return False
+
+    def _start(self) -> None:
+        self._started = time.monotonic()
+        try:
+            self._context.set_result(spark_context(self._config.spark_master, _properties(self._config)))
+            logger.info("Spark started in %.1f s", time.monotonic() - self._started)
         except Exception:
             logger.exception("Spark could not start")
-            self._context.set_exception(EngineError("Spark could not start. The worker's log has the details."))
+            self._context.set_exception(EngineError(_start_advice(self._config)))
+
+
+def _properties(config: Config) -> dict[str, str]:
+    properties = {}
+    if not is_embedded(config.spark_master):
+        # A standalone master would give the first worker every core, and let it keep them while it is idle.
+        properties = {
+            "spark.cores.max": str(config.spark_cores),
+            "spark.default.parallelism": str(config.spark_cores),
+            "spark.dynamicAllocation.enabled": "true",
+            "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+        }
+    if config.spark_driver_host:
+        properties["spark.driver.host"] = config.spark_driver_host
+    return properties | config.spark_properties
+
+
+def _start_advice(config: Config) -> str:
+    advice = "Check that Java is version 17 or later, and that WORKBENCH_SPARK_PROPERTIES are valid."
+    if not is_embedded(config.spark_master):
+        advice = f"Check that {config.spark_master} is up and runs Spark {spark_version}. {advice}"
+    return f"Spark could not start. {advice} The worker's log has the details."

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from py4j.protocol import Py4JError
-from pyspark import SparkConf, SparkContext
+from pyspark import SparkConf, SparkContext, cloudpickle
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
 from clustering.engines.local import run_job
+from clustering.engines.shipping import library_versions, run_if_alike, ship_package
 from clustering.engines.tree import Subtree, merge_all, merge_siblings
 from clustering.errors import ClusteringError, EngineError
 
@@ -32,6 +33,13 @@ PROPERTIES = {
 }
 EMBEDDED_PROPERTIES = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 
+# Words in Spark's errors, and what they mean on a cluster.
+CLUSTER_FAULTS = {
+    "PYTHON_VERSION_MISMATCH": f"The Spark executors need Python {sys.version_info[0]}.{sys.version_info[1]}, as here.",
+    "Cannot run program": "The Spark executors cannot start Python. Set PYSPARK_PYTHON to its path on their machines.",
+    "No module named 'clustering'": "The Spark executors cannot read the shared folder. Mount it at the same path.",
+}
+
 
 def java_is_installed() -> bool:
     """Look where Spark's launcher looks."""
@@ -44,26 +52,35 @@ def spark_context(master: str = "local[*]", properties: Mapping[str, str] | None
     if not java_is_installed():
         raise EngineError("Spark needs Java 17 or later, and none was found. Install it, or use the local engine.")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    settings = PROPERTIES | (EMBEDDED_PROPERTIES if _is_embedded(master) else {}) | dict(properties or {})
+    settings = PROPERTIES | (EMBEDDED_PROPERTIES if is_embedded(master) else {}) | dict(properties or {})
     return SparkContext.getOrCreate(SparkConf().setMaster(master).setAll(list(settings.items())))
 
 
-def _is_embedded(master: str) -> bool:
+def is_embedded(master: str) -> bool:
     return master == "local" or master.startswith("local[")
 
 
 class SparkEngine(Engine):
-    """Blocks lie in files under `scratch`, which on a cluster is storage that all executors share."""
+    """Blocks lie in files under `scratch`, which on a cluster is storage that all executors share.
+
+    Executors get this package through a folder in `code_dir`, which is shared too and by default is `scratch`.
+    """
 
     name = "spark"
 
     def __init__(
-        self, context: SparkContext | None = None, scratch: Path | None = None, partitions: int | None = None
+        self,
+        context: SparkContext | None = None,
+        scratch: Path | None = None,
+        partitions: int | None = None,
+        code_dir: Path | None = None,
     ) -> None:
         self.context = context or spark_context()
-        self._embedded = _is_embedded(self.context.master or "")
-        if scratch is None and not self._embedded:
-            raise EngineError("On a Spark cluster, give a scratch folder that the driver and all executors share.")
+        self._embedded = is_embedded(self.context.master or "")
+        if not self._embedded:
+            if scratch is None:
+                raise EngineError("On a Spark cluster, give a scratch folder that the driver and all executors share.")
+            _put_on_executors_path(self.context, ship_package(code_dir or scratch))
         super().__init__(new_store(scratch or Path(tempfile.gettempdir())))
         self.slots = partitions or self.context.defaultParallelism
         self._job_group = uuid.uuid4().hex
@@ -79,7 +96,7 @@ class SparkEngine(Engine):
         for start in range(0, len(items), self.slots):
             wave = items[start : start + self.slots]
             threads_each = max(1, self.context.defaultParallelism // len(wave)) if self._embedded else 1
-            yield from self.map(partial(run_job, job, threads_each, self.store, None), wave)
+            yield from self.map(partial(run_job, job, threads_each, None), wave)
 
     def cancel(self) -> None:
         super().cancel()
@@ -92,16 +109,33 @@ class SparkEngine(Engine):
             return []
         count = min(self.slots, len(items))
         shares = [items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count)]
+        attempt: Callable[[Any], Any] = partial(_attempt, work)
+        if not self._embedded:
+            attempt = partial(run_if_alike, library_versions(), cloudpickle.dumps(attempt))
+            shares = [cloudpickle.dumps(share) for share in shares]
         try:
             self.context.setJobGroup(self._job_group, "Cluster Workbench", interruptOnCancel=True)
-            outcomes = self.context.parallelize(shares, count).map(partial(_attempt, work)).collect()
-        except Py4JError:
+            outcomes = self.context.parallelize(shares, count).map(attempt).collect()
+        except Py4JError as error:
             self.raise_if_cancelled()
+            if not self._embedded:
+                _raise_if_known(error)
             raise
         for outcome in outcomes:
             if isinstance(outcome, ClusteringError):
                 raise outcome
         return [result for outcome in outcomes for result in outcome]
+
+
+def _put_on_executors_path(context: SparkContext, folder: Path) -> None:
+    others = context.environment.get("PYTHONPATH", "").split(os.pathsep)
+    context.environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([str(folder), *filter(None, others)]))
+
+
+def _raise_if_known(error: Py4JError) -> None:
+    for words, message in CLUSTER_FAULTS.items():
+        if words in str(error):
+            raise EngineError(message) from error
 
 
 def _attempt(work: Callable[[Iterable[T]], list[R]], items: Iterable[T]) -> Any:

@@ -7,10 +7,9 @@ import webbrowser
 from pathlib import Path
 
 from workbench.commands import web
-from workbench.commands.startup import migrate, start_django, stop_requested
+from workbench.commands.startup import migrate, report_problems, start_django, stop_requested
+from workbench.config import LOOPBACK
 from workbench.job_kinds import Queue
-
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
         os.environ.setdefault("WORKBENCH_IMPORT_ROOTS", str(Path.cwd()))
     start_django(arguments)
     migrate()
+    report_problems()
     # Models can be imported only once Django has started.
     from workbench.services.accounts import first_administrator, sign_in_link
     from workbench.supervisor import Supervisor

@@ -3,6 +3,7 @@
 import argparse
 import os
 import signal
+import sys
 import threading
 
 import django
@@ -29,6 +30,16 @@ def migrate() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise SetupError(f"The database cannot be used. Check WORKBENCH_DATABASE_URL. {error}") from None
+
+
+def report_problems() -> None:
+    """None of these stops the server: it waits for what is missing, and its status page says so."""
+    # Models can be imported only once Django has started.
+    from workbench.services.health import check_services
+
+    for finding in check_services():
+        if finding.level != "good":
+            print(f"{finding.subject}: {finding.summary} {finding.remedy}", file=sys.stderr, flush=True)
 
 
 def stop_requested() -> threading.Event:

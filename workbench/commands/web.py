@@ -2,7 +2,7 @@
 
 import argparse
 
-from workbench.commands.startup import add_data_dir, migrate, start_django, stop_requested
+from workbench.commands.startup import add_data_dir, migrate, report_problems, start_django, stop_requested
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     start_django(arguments)
     migrate()
+    report_problems()
     # Models can be imported only once Django has started.
     from workbench.web_server import WebServer
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from workbench.commands.startup import add_data_dir, start_django, stop_requested
+from workbench.commands.startup import add_data_dir, report_problems, start_django, stop_requested
 from workbench.job_kinds import Queue
 
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     start_django(arguments)
+    report_problems()
     # Models can be imported only once Django has started.
     from workbench.supervisor import Supervisor
 

@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
                 ("queue", models.CharField(max_length=30)),
                 ("engine", models.CharField(max_length=10)),
-                ("note", models.TextField(blank=True, help_text="What an analyst should know about its engine.")),
+                ("lacks_java", models.BooleanField(default=False)),
                 ("problem", models.TextField(blank=True, help_text="Why its engine cannot start.")),
                 ("is_warm", models.BooleanField(default=False)),
                 ("heartbeat_at", models.DateTimeField()),
@@ -136,6 +136,10 @@ class Migration(migrations.Migration):
                 ("ks", models.JSONField()),
                 ("seed", models.PositiveBigIntegerField(default=0)),
                 ("options", models.JSONField(default=dict)),
+                (
+                    "selection",
+                    models.JSONField(blank=True, help_text="Which clusters of the parent give the rows.", null=True),
+                ),
                 (
                     "dataset",
                     models.ForeignKey(

@@ -5,7 +5,7 @@ from django.db import models
 
 
 class User(AbstractUser):
-    """An administrator (`is_superuser`) manages accounts, and has no access to their data."""
+    """An administrator (`is_superuser`) manages accounts, and like everyone sees only their own data."""
 
 
 class Owned(models.Model):

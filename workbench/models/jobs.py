@@ -85,7 +85,7 @@ class Worker(models.Model):
     name = models.CharField(primary_key=True, max_length=300)
     queue = models.CharField(max_length=30)
     engine = models.CharField(max_length=10)
-    note = models.TextField(blank=True, help_text="What an analyst should know about its engine.")
+    lacks_java = models.BooleanField(default=False)
     problem = models.TextField(blank=True, help_text="Why its engine cannot start.")
     is_warm = models.BooleanField(default=False)
     heartbeat_at = models.DateTimeField()

@@ -1,11 +1,13 @@
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from workbench.job_kinds import SWEEP
+from clustering.analysis.ks import format_ks
+from workbench.job_kinds import STABILITY, SWEEP, JobKind
 from workbench.models.accounts import Owned, User
 from workbench.models.datasets import Dataset
 from workbench.models.jobs import Job
@@ -21,6 +23,7 @@ class Run(Owned):
     seed = models.PositiveBigIntegerField(default=0)
     options = models.JSONField(default=dict)
     parent = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="children")
+    selection = models.JSONField(null=True, blank=True, help_text="Which clusters of the parent give the rows.")
     shared_with = models.ManyToManyField(User, blank=True, related_name="shared_runs")
 
     def __str__(self) -> str:
@@ -35,5 +38,22 @@ class Run(Owned):
 
     @cached_property
     def job(self) -> Job | None:
-        """The latest sweep. Lists prefetch `jobs`."""
-        return next((job for job in self.jobs.all() if job.kind == SWEEP.name), None)
+        """The sweep at work, or else the latest. Lists prefetch `jobs`."""
+        return self._current_job(SWEEP)
+
+    @cached_property
+    def stability_job(self) -> Job | None:
+        return self._current_job(STABILITY)
+
+    @property
+    def headline(self) -> dict[str, Any]:
+        """The recommended k and its verdict, as the last job to finish left them."""
+        return next((job.result for job in self.jobs.all() if "recommended_k" in job.result), {})
+
+    @property
+    def ks_text(self) -> str:
+        return format_ks(self.ks).replace("-", "–").replace(",", ", ")
+
+    def _current_job(self, kind: JobKind) -> Job | None:
+        jobs = [job for job in self.jobs.all() if job.kind == kind.name]
+        return max(jobs, key=lambda job: (job.status == Job.Status.RUNNING, job.is_active), default=None)

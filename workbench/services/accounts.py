@@ -7,7 +7,8 @@ from django.urls import reverse
 from sesame.utils import get_query_string
 
 from clustering.errors import ClusteringError
-from workbench.models import User
+from workbench.models import Job, User
+from workbench.services.jobs import job_cancel
 
 FIRST_USERNAME = "admin"
 
@@ -46,7 +47,16 @@ def user_reset(*, user: User) -> None:
     forget_failed_sign_ins(username=user.username)
 
 
-def sign_in_link(user: User, *, local_url: str) -> str:
+def user_set_active(*, user: User, is_active: bool) -> None:
+    """A disabled user's data stays, and their jobs stop."""
+    user.is_active = is_active
+    user.save(update_fields=["is_active"])
+    if not is_active:
+        for job in user.jobs.filter(status__in=Job.ACTIVE):
+            job_cancel(job=job)
+
+
+def sign_in_link(user: User, *, local_url: str, asks_for_password: bool = False) -> str:
     """It stops working when it expires, or when the user next signs in."""
     site = str(settings.WORKBENCH.public_url or local_url).rstrip("/")
-    return site + reverse("accounts:link") + get_query_string(user)
+    return site + reverse("accounts:link") + get_query_string(user) + ("&welcome" if asks_for_password else "")

@@ -1,0 +1,119 @@
+"""The command, the settings and the checks, as an operator meets them."""
+
+import os
+import re
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from manage import COMMANDS
+from tests.processes import WORKBENCH, variables
+from workbench.config import PREFIX, Config, SetupError, read_config
+from workbench.models import Worker
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def workbench(*arguments, **settings):
+    environment = os.environ | variables(**settings) | {"DJANGO_SETTINGS_MODULE": "workbench.settings"}
+    return subprocess.run([*WORKBENCH, *map(str, arguments)], env=environment, capture_output=True, text=True)
+
+
+def modules_loaded_by(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules)"
+    return set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    )
+
+
+def test_every_setting_is_documented_and_no_other():
+    documented = set(re.findall(r"^\| `(WORKBENCH_\w+)`", (DOCS / "settings.md").read_text(), re.MULTILINE))
+    assert documented == {PREFIX + name.upper() for name in Config.model_fields}
+
+
+def test_every_command_is_documented():
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    assert [name for name in COMMANDS if f"workbench {name}" not in manual] == []
+
+
+def test_help_loads_nothing_heavy():
+    loaded = modules_loaded_by("import manage; manage.main()")
+    assert loaded & {"django", "numpy", "pydantic"} == set()
+
+
+def test_the_web_process_loads_no_engine():
+    loaded = modules_loaded_by("import django; django.setup(); import workbench.urls, workbench.supervisor")
+    assert "workbench.views.runs" in loaded
+    assert loaded & {"pyspark", "numba", "sklearn"} == set()
+
+
+def test_settings_are_read_from_text(tmp_path):
+    roots = os.pathsep.join([str(tmp_path / "a"), str(tmp_path / "b")])
+    config = read_config(variables(import_roots=roots, spark_properties='{"a": "b"}', debug=1, redis_url=""))
+    assert config.import_roots == (tmp_path / "a", tmp_path / "b")
+    assert (config.spark_properties, config.debug, config.redis_url) == ({"a": "b"}, True, None)
+
+
+@pytest.mark.parametrize("setting", [{"run_workers": "many"}, {"spark_properties": "a=b"}, {"public_url": "nowhere"}])
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(SetupError, match=next(iter(variables(**setting)))):
+        read_config(variables(**setting))
+
+
+def test_the_migration_matches_the_models(db):
+    from django.core.management import call_command
+
+    call_command("makemigrations", "--check", "--dry-run")
+
+
+def test_the_deployment_check_is_clean_behind_https_and_secrets_are_private(tmp_path):
+    folder = tmp_path / "data"
+    done = workbench("check", "--deploy", "--fail-level=WARNING", data_dir=folder, public_url="https://example.org")
+    assert done.returncode == 0, done.stderr
+    modes = [
+        stat.S_IMODE(path.stat().st_mode) for path in (folder, folder / "secret_key", folder / "workbench.sqlite3")
+    ]
+    assert modes == [0o700, 0o600, 0o600]
+
+
+def test_start_up_mistakes_get_one_line(tmp_path):
+    (tmp_path / "file").touch()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        clash = workbench("serve", "--port", taken.getsockname()[1], data_dir=tmp_path / "data")
+    no_folder = workbench("serve", "--data-dir", tmp_path / "file" / "data")
+    no_address = workbench("web", "--host", "0.0.0.0", data_dir=tmp_path / "data")
+    for done, advice in [(clash, "--port"), (no_folder, "--data-dir"), (no_address, "WORKBENCH_PUBLIC_URL")]:
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+        assert advice in done.stderr
+
+
+def test_pages_forbid_inline_and_outside_scripts(client, db):
+    assert "script-src 'self';" in client.get(reverse("accounts:sign_in")).headers["Content-Security-Policy"]
+
+
+def report_workers(**state):
+    for queue in ("imports", "runs"):
+        Worker(name=queue, queue=queue, engine="spark", heartbeat_at=timezone.now(), **state).save()
+
+
+def test_health_needs_a_worker_for_each_queue(client, user):
+    response = client.get("/health/")
+    assert (response.status_code, response.json()["checks"]["workers"]) == (503, "bad")
+    report_workers()
+    assert client.get("/health/").status_code == 200
+
+
+def test_the_status_page_says_what_is_wrong_and_how_to_mend_it(signed_in, monkeypatch):
+    assert "Run `workbench worker`" in signed_in.get("/status/").text
+    report_workers(problem="Check that the master is up.")
+    assert "Check that the master is up." in signed_in.get("/status/").text
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
+    assert "larger disk" in signed_in.get("/status/").text

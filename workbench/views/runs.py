@@ -1,0 +1,142 @@
+"""The list of runs, a run's progress and trace, and the actions on a run."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from clustering.analysis.result import Result
+from clustering.errors import ClusteringError
+from workbench.access import accessible, fetch, signed_in
+from workbench.forms.runs import ExtendForm, RenameForm, ShareForm, SolutionForm, SubsetForm
+from workbench.models import Job, Run
+from workbench.services import runs
+from workbench.services.deletion import folder_bytes, run_delete
+from workbench.services.trace import describe_trace
+
+RUNS_PER_PAGE = 25
+
+
+@require_safe
+def run_list(request: HttpRequest) -> HttpResponse:
+    found = accessible(signed_in(request), Run).select_related("dataset", "owner", "chosen").prefetch_related("jobs")
+    if search := request.GET.get("q", "").replace("\0", "").strip():
+        found = found.filter(Q(name__icontains=search) | Q(dataset__name__icontains=search))
+    page = Paginator(found.defer("recipe"), RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    is_live = any(run.job and run.job.is_active for run in page)
+    return render(request, "runs/list.html", {"page": page, "search": search, "is_live": is_live})
+
+
+@require_safe
+def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """Progress alone until the first k is out. The page asks again, through htmx, whenever the job publishes."""
+    run = fetch(request, Run, run_id)
+    has_solution = bool(Result(run.folder).ks)
+    if "HX-Request" in request.headers:
+        return HttpResponseClientRedirect(run.get_absolute_url()) if has_solution else HttpResponse(status=204)
+    if has_solution:
+        return redirect("results:compare", run.id)
+    return render(request, "runs/waiting.html", {"run": run})
+
+
+@require_safe
+def algorithm(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    result = Result(run.folder)
+    if not result.ks:
+        return redirect(run)
+    k = next((k for k in result.ks if str(k) == request.GET.get("k")), None) or result.recommendation.k
+    return render(request, "runs/algorithm.html", {"run": run, "trace": describe_trace(result, k)})
+
+
+@require_POST
+def extend(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    extended = runs.run_extend(run=run, ks=_valid(ExtendForm(request.POST))["ks"])
+    if extended.id != run.id:
+        messages.info(request, "Finished solutions never change, so the smaller k have made this new run.")
+    return redirect(extended)
+
+
+@require_POST
+def subset(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    choice = _valid(SubsetForm(request.POST))
+    return redirect(runs.run_subset(run=run, k=choice["k"], clusters=choice["cluster"], mode=choice["mode"]))
+
+
+@require_POST
+def stability(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    runs.run_check_stability(run=run, k=_valid(SolutionForm(request.POST))["k"])
+    return redirect(run)
+
+
+@require_POST
+def rename(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    run.name = _valid(RenameForm(request.POST))["name"]
+    run.save(update_fields=["name"])
+    return redirect(run)
+
+
+@require_POST
+def share(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    reader = runs.run_share(run=run, username=_valid(ShareForm(request.POST))["username"])
+    messages.success(request, f"{reader.username} can now read this run, and finds it under Runs.")
+    return redirect(run)
+
+
+@require_POST
+def unshare(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    username = _valid(ShareForm(request.POST))["username"]
+    run.shared_with.remove(*run.shared_with.filter(username=username))
+    messages.success(request, f"{username} can no longer read this run.")
+    return redirect(run)
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id, to_change=True)
+    if request.method == "POST":
+        run_delete(run=run)
+        messages.success(request, f"“{run.name}” is deleted.")
+        return redirect("runs:list")
+    context = {
+        "run": run,
+        "solutions": len(Result(run.folder).ks),
+        "size": folder_bytes(run.folder),
+        "is_active": run.jobs.filter(status__in=Job.ACTIVE).exists(),
+    }
+    return render(request, "runs/delete.html", context)
+
+
+def _valid(form: forms.Form) -> dict[str, Any]:
+    if not form.is_valid():
+        raise ClusteringError(" ".join(str(message) for errors in form.errors.values() for message in errors))
+    return form.cleaned_data
+
+
+app_name = "runs"
+urlpatterns = [
+    path("", run_list, name="list"),
+    path("<uuid:run_id>/", detail, name="detail"),
+    path("<uuid:run_id>/algorithm/", algorithm, name="algorithm"),
+    path("<uuid:run_id>/extend/", extend, name="extend"),
+    path("<uuid:run_id>/subset/", subset, name="subset"),
+    path("<uuid:run_id>/stability/", stability, name="stability"),
+    path("<uuid:run_id>/rename/", rename, name="rename"),
+    path("<uuid:run_id>/share/", share, name="share"),
+    path("<uuid:run_id>/unshare/", unshare, name="unshare"),
+    path("<uuid:run_id>/delete/", delete, name="delete"),
+]
