@@ -1,0 +1,173 @@
+"""Tables from what a notebook already holds: arrays, and pandas, Polars, Arrow or Spark frames."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from clustering.engines.base import Engine
+from clustering.engines.store import FolderStore, Ref, Store
+from clustering.errors import SourceError
+from clustering.sources.columns import (
+    as_text,
+    check_width,
+    default_name,
+    flatten,
+    kind_of,
+    matrix_columns,
+    rows_per_block,
+    widen,
+)
+from clustering.sources.table import Column, Table
+
+
+@dataclass(frozen=True)
+class ArrayBlock:
+    first_row: int
+    n_rows: int
+    matrix: Ref[np.ndarray]
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        matrix = self.matrix.get()
+        positions = [_positions(matrix.shape[1])[name] for name in columns]
+        if positions != list(range(matrix.shape[1])):
+            matrix = matrix[:, positions]
+        return widen(pa.table(matrix_columns(matrix), names=list(columns)))
+
+
+@cache
+def _positions(n_columns: int) -> dict[str, int]:
+    return {default_name(position): position for position in range(n_columns)}
+
+
+@dataclass(frozen=True)
+class ArrowBlock:
+    first_row: int
+    n_rows: int
+    rows: Ref[pa.Table]
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        return widen(self.rows.get().select(list(columns)))
+
+
+def table_from(data: Any, engine: Engine, block_rows: int | None = None) -> Table:
+    """Types are taken as they are. The table lives as long as the engine's store."""
+    library = type(data).__module__.partition(".")[0]
+    if library == "pyspark":
+        return _from_spark(data, engine, block_rows)
+    if library == "pandas":
+        return _from_arrow(_pandas_rows(data), engine, block_rows)
+    if library == "polars":
+        return _from_arrow(data.lazy().collect().to_arrow(), engine, block_rows)
+    if hasattr(data, "__arrow_c_stream__"):
+        return _from_arrow(pa.table(data), engine, block_rows)
+    if np.ma.isMaskedArray(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise SourceError(f"The rows do not form a table: {error}") from None
+    if array.dtype.names or (array.ndim and array.dtype.kind not in "biuf"):
+        return _from_arrow(array_rows(array), engine, block_rows)
+    if array.ndim == 0:
+        raise SourceError(f"Expected a path, an array or a data frame, not {type(data).__name__}.")
+    _check_shape(len(array), array.size)
+    matrix = array.reshape(len(array), -1)
+    check_width(matrix.shape[1])
+    kind = kind_of(matrix_columns(matrix[:1, :1])[0].type)
+    step = block_rows or rows_per_block(matrix.shape[1])
+    slices = {start: matrix[start : start + step] for start in range(0, len(matrix), step)}
+    return Table(
+        tuple(Column(name, kind) for name in _positions(matrix.shape[1])),
+        tuple(ArrayBlock(start, len(rows), engine.store.put(rows)) for start, rows in slices.items()),
+    )
+
+
+def array_rows(array: np.ndarray) -> pa.Table:
+    """An array's rows. Further dimensions, such as an image's, become columns."""
+    _check_shape(len(array), array.size)
+    try:
+        if array.dtype.names:
+            return pa.table({name: pa.array(array[name].tolist()) for name in array.dtype.names})
+        matrix = array.reshape(len(array), -1)
+        check_width(matrix.shape[1])
+        return pa.table(matrix_columns(matrix), names=list(_positions(matrix.shape[1])))
+    except pa.ArrowException as error:
+        raise SourceError(f"An array of {array.dtype} cannot be read as a table: {error}") from None
+
+
+def _check_shape(n_rows: int, n_columns: int) -> None:
+    if not n_rows or not n_columns:
+        raise SourceError(f"The data has no {'columns' if n_rows else 'rows'}.")
+
+
+def _pandas_rows(frame: Any) -> pa.Table:
+    if frame.ndim == 1:
+        frame = frame.to_frame()
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = []
+    for _, series in frame.items():
+        try:
+            columns.append(pa.array(series, from_pandas=True))
+        except (pa.ArrowException, OverflowError):
+            texts = [as_text(value) for value in series]
+            columns.append(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def _columns(rows: pa.Table) -> tuple[Column, ...]:
+    return tuple(Column(field.name, kind_of(field.type)) for field in rows.schema)
+
+
+def _from_arrow(rows: pa.Table, engine: Engine, block_rows: int | None) -> Table:
+    _check_shape(rows.num_rows, rows.num_columns)
+    rows = flatten(rows)
+    step = block_rows or rows_per_block(rows.num_columns)
+    blocks = []
+    for start in range(0, rows.num_rows, step):
+        block = rows.slice(start, step)
+        if isinstance(engine.store, FolderStore):
+            # A slice would take its whole parent into the file.
+            block = block.take(np.arange(block.num_rows))
+        blocks.append(ArrowBlock(start, block.num_rows, engine.store.put(block)))
+    return Table(_columns(rows), tuple(blocks))
+
+
+def _from_spark(frame: Any, engine: Engine, block_rows: int | None) -> Table:
+    """Spark writes the frame to files, and tasks cut them into blocks whose borders ignore its partitions."""
+    step = block_rows or rows_per_block(len(frame.columns))
+    names = list(frame.columns)
+    frame = frame.toDF(*_positions(len(names)))
+    local_times = {name: frame[name].cast("timestamp_ntz") for name, kind in frame.dtypes if kind == "timestamp"}
+    shared = engine.store.folder if isinstance(engine.store, FolderStore) else None
+    with tempfile.TemporaryDirectory(dir=shared) as folder:
+        writer = frame.withColumns(local_times).write.option("maxRecordsPerFile", step)
+        writer.parquet(f"file://{folder}", mode="overwrite")
+        # Spark numbers a partition's files c000, c001, ... c1000.
+        paths = sorted(Path(folder).glob("*.parquet"), key=lambda path: (path.name[:10], len(path.name), path.name))
+        ends = np.cumsum([0, *(pq.read_metadata(path).num_rows for path in paths)])
+        _check_shape(ends[-1], len(names))
+        items = []
+        for start in range(0, ends[-1], step):
+            first, last = np.searchsorted(ends, [start, start + step - 1], side="right") - 1
+            items.append((start, paths[first : last + 1], int(start - ends[first])))
+        results = engine.map(partial(_gather, engine.store, names, step), items)
+    if any(columns != results[0][0] for columns, _ in results):
+        raise SourceError("The lists in a column of the Spark frame differ in length.")
+    return Table(results[0][0], tuple(block for _, block in results))
+
+
+def _gather(
+    store: Store, names: list[str], step: int, item: tuple[int, list[Path], int]
+) -> tuple[tuple[Column, ...], ArrowBlock]:
+    first_row, paths, skip = item
+    rows = pa.concat_tables(pq.ParquetFile(path).read(use_threads=False) for path in paths)
+    rows = flatten(rows.slice(skip, step).rename_columns(names))
+    return _columns(rows), ArrowBlock(first_row, rows.num_rows, store.put(rows))
