@@ -45,7 +45,8 @@ class Engine(ABC):
     def spread(self, job: Callable[["Engine", T], R], items: Sequence[T]) -> Iterator[R]:
         """Yield in order the results of jobs that each make many passes over data small enough for one task.
 
-        A job gets a local engine for its passes, so on Spark they cost no further Spark jobs.
+        A job gets a local engine for its passes, so on Spark they cost no further Spark jobs. That engine's store is
+        the job's memory: what must outlast the job goes to this one's.
         """
 
     def exchange(

@@ -12,7 +12,6 @@ from joblib import cpu_count
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
-from clustering.engines.store import Store
 from clustering.engines.tree import Subtree, merge_all
 
 T = TypeVar("T")
@@ -30,6 +29,7 @@ class LocalEngine(Engine):
     def __init__(self, threads: int | None = None, scratch: Path | None = None) -> None:
         super().__init__(new_store(scratch))
         self.slots = threads or usable_cores()
+        self.outer_cancelled: threading.Event | None = None
         self._pool: ThreadPoolExecutor | None = None
 
     def map(self, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -41,16 +41,21 @@ class LocalEngine(Engine):
             return merge_all((Subtree(at, 1, value) for at, value in enumerate(self._results(task, items))), merge)
 
     def spread(self, job: Callable[[Engine, T], R], items: Sequence[T]) -> Iterator[R]:
-        threads_each = max(1, self.slots // max(1, len(items)))
-        return self._results(partial(run_job, job, threads_each, self.store, self.cancelled), items)
+        # A second thread lets the longest job use a core that the others have left.
+        threads_each = max(min(2, self.slots), self.slots // max(1, len(items)))
+        return self._results(partial(run_job, job, threads_each, self.cancelled), items)
+
+    def raise_if_cancelled(self) -> None:
+        if self.outer_cancelled and self.outer_cancelled.is_set():
+            self.cancel()
+        super().raise_if_cancelled()
 
     def close(self) -> None:
-        self._stop_threads()
-        super().close()
-
-    def _stop_threads(self) -> None:
         if self._pool:
+            # Jobs of an abandoned `spread` stop at their next pass.
+            self.cancel()
             self._pool.shutdown(cancel_futures=True)
+        super().close()
 
     def _run(self, task: Callable[[T], R], item: T) -> R:
         self.raise_if_cancelled()
@@ -75,13 +80,8 @@ class LocalEngine(Engine):
                 future.cancel()
 
 
-def run_job(job: Callable[[Engine, T], R], threads: int, store: Store, cancelled: threading.Event | None, item: T) -> R:
-    """Run one job of `Engine.spread` on threads of its own, with the outer engine's store."""
-    engine = LocalEngine(threads)
-    engine.store = store
-    engine.cancelled = cancelled or engine.cancelled
-    try:
-        with one_blas_thread():
-            return job(engine, item)
-    finally:
-        engine._stop_threads()
+def run_job(job: Callable[[Engine, T], R], threads: int, cancelled: threading.Event | None, item: T) -> R:
+    """Run one job of `Engine.spread` on threads of its own."""
+    with LocalEngine(threads) as engine, one_blas_thread():
+        engine.outer_cancelled = cancelled
+        return job(engine, item)

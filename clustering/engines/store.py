@@ -3,6 +3,7 @@
 import mmap
 import pickle
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
@@ -18,9 +19,18 @@ class Ref(Protocol[T_co]):
 
     def get(self) -> T_co: ...
 
+    def discard(self) -> None:
+        """Free the block before the engine closes. Call it on the driver, since a task may run twice."""
+
 
 class Store(Protocol):
     def put(self, value: T) -> Ref[T]: ...
+
+
+def discard(refs: Iterable[Ref[object] | None]) -> None:
+    for ref in refs:
+        if ref is not None:
+            ref.discard()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +41,9 @@ class Held(Generic[T]):
 
     def get(self) -> T:
         return self.value
+
+    def discard(self) -> None:
+        """Memory is freed with the last handle."""
 
 
 class MemoryStore:
@@ -51,6 +64,9 @@ class Filed(Generic[T]):
         index_start = int.from_bytes(content[-FOOTER_BYTES:], "little")
         skeleton, spans = pickle.loads(content[index_start:-FOOTER_BYTES])
         return pickle.loads(skeleton, buffers=[content[start:end] for start, end in spans])
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,121 @@
+"""Weighted points, packed for the assignment kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from clustering.engines.store import Held, Ref
+from clustering.kmeans.compiling import kernel, step
+from clustering.kmeans.frame import Frame
+from clustering.kmeans.tiles import distances_to_one, new_tiles, project, to_tiles
+from clustering.kmeans.vectors import LANES, largest, load, smallest
+
+MIN_BLOCK_ROWS = 8192
+MAX_BLOCK_VALUES = 4_000_000
+
+
+class Block(NamedTuple):
+    """n points in g groups of neighbours. Lengths are in the frame's coordinates."""
+
+    weights: np.ndarray
+    """(n,)"""
+    tiles: np.ndarray
+    """(g, d, LANES)"""
+    exact: np.ndarray
+    """(n, d) float64 as given, or no rows where the tiles are lossless."""
+    sketch: np.ndarray
+    """(g, width, LANES), see `tiles.project`; of width 0 where it would be hardly shorter than the rows."""
+    boxes: np.ndarray
+    """(g, 2, width of the first stage): the lowest and the highest sketch values."""
+    representatives: np.ndarray
+    """(g, d)"""
+    radii: np.ndarray
+    """(g,) the ε of Theorem 1: no row is farther from its group's representative."""
+    extents: np.ndarray
+    """(g,) the largest distance from zero or from the frame's mean, which rounding errors grow with."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """The distinct rows of a table, or a skeleton of them."""
+
+    blocks: Sequence[Ref[Block]]
+    sizes: Sequence[int]
+    frame: Frame
+
+    @property
+    def count(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.frame.origin)
+
+    def opened(self) -> "Points":
+        """The same points, opened once for many passes in this process."""
+        return replace(self, blocks=[Held(block.get()) for block in self.blocks])
+
+
+def block_count(rows: int, n_features: int) -> int:
+    """Both the number of blocks and their size grow with the rows, so that neither overheads nor tasks get large."""
+    return ceil(rows / max(LANES, min(max(MIN_BLOCK_ROWS, 40 * sqrt(rows)), MAX_BLOCK_VALUES / n_features)))
+
+
+def pack(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, frame: Frame) -> Block:
+    """The block of `X[rows]`, in that order."""
+    d = X.shape[1]
+    tiles = to_tiles(X, rows, frame)
+    exact = np.empty((0, d)) if frame.lossless else X[rows].astype(np.float64, copy=False)
+    sketch = project(tiles, frame, len(frame.stage_axes))
+    box_width = min(d, frame.stage_axes[0] + 1)
+    bounds = _bound_groups(tiles, sketch, box_width, frame.mean)
+    return Block(weights, tiles, exact, sketch if 2 * box_width <= d else new_tiles(len(tiles), 0), *bounds)
+
+
+@kernel
+def _bound_groups(tiles: np.ndarray, sketch: np.ndarray, box_width: int, mean: np.ndarray) -> tuple[np.ndarray, ...]:
+    groups, d = tiles.shape[:2]
+    boxes, representatives = np.empty((groups, 2, box_width), np.float32), np.empty((groups, d), np.float32)
+    radii, extents = np.empty(groups), np.empty(groups)
+    mean_size = _length(mean)
+    for group in range(groups):
+        for axis in range(box_width):
+            x = load(sketch[group], axis)
+            boxes[group, 0, axis], boxes[group, 1, axis] = smallest(x), largest(x)
+        for j in range(d):
+            x = load(tiles[group], j)
+            representatives[group, j] = (smallest(x) + largest(x)) / 2
+        radii[group] = np.sqrt(largest(distances_to_one(tiles[group], representatives[group])))
+        extents[group] = _length(representatives[group]) + radii[group] + mean_size
+    return boxes, representatives, radii, extents
+
+
+@step
+def _length(vector: np.ndarray) -> float:
+    total = 0.0
+    for value in vector:
+        total += np.float64(value) ** 2
+    return np.sqrt(total)
+
+
+@step
+def read_row(block: Block, row: int, out: np.ndarray) -> None:
+    """Copy a point's values, as they were given, into a float64 array."""
+    if len(block.exact):
+        for j in range(len(out)):
+            out[j] = block.exact[row, j]
+    else:
+        tile, lane = block.tiles[row // LANES], row % LANES
+        for j in range(len(out)):
+            out[j] = tile[j, lane]
+
+
+@kernel
+def read_rows(block: Block, rows: np.ndarray) -> np.ndarray:
+    X = np.empty((len(rows), block.tiles.shape[1]))
+    for at in range(len(rows)):
+        read_row(block, rows[at], X[at])
+    return X

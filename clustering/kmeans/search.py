@@ -1,0 +1,166 @@
+"""The search for one k: seed and refine on the coarsest skeleton that suits it, then settle level by level."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clustering.engines.base import Engine
+from clustering.kmeans.blocks import Points
+from clustering.kmeans.lloyd import Descent, lloyd
+from clustering.kmeans.options import KMeansOptions, Seeding
+from clustering.kmeans.pruning import Pruning
+from clustering.kmeans.refining import breathe, grow
+from clustering.kmeans.seeding import seed
+from clustering.kmeans.stepping import StopRule
+
+THEOREM2_FROM_K = 48
+"""With fewer centres, comparing them all is quicker than ruling some out."""
+FINALISTS = 3
+CONTENDER_MARGIN = 0.01
+"""A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
+SAME_COST = 2e-5
+STARTS: dict[Seeding, str] = {
+    "lsh": "weighted seeding",
+    "k-means++": "k-means++ on all rows",
+    "k-means||": "k-means|| on all rows",
+    "sample": "the clusters of a sample",
+    "random": "random rows",
+}
+
+
+class Effort(NamedTuple):
+    restarts: int
+    breaths: int
+    rule: StopRule
+    """For the iterations between two moves of the search."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Centres on their way from the search level to all rows."""
+
+    centers: np.ndarray
+    start: str
+    search_cost: float
+    seconds: dict[str, float] = field(default_factory=dict)
+    descent: Descent | None = None
+    """On the last level reached, without its labels."""
+
+    @property
+    def cost(self) -> float:
+        """On the last level reached."""
+        return self.descent.cost if self.descent else self.search_cost
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the search for one k depends on, besides the data."""
+
+    k: int
+    options: KMeansOptions
+    seed: int
+    given: np.ndarray | None = None
+    """Starting centres, from which only plain Lloyd iterations run."""
+    by_size: bool = True
+    """Whether the solution's clusters are numbered by falling size."""
+
+    @property
+    def pruning(self) -> Pruning:
+        theorem2 = self.options.theorem2 == "on" or (self.options.theorem2 == "auto" and self.k >= THEOREM2_FROM_K)
+        return Pruning(self.options.theorem1 != "off", theorem2)
+
+    @property
+    def final_rule(self) -> StopRule:
+        options = self.options
+        if self.given is not None or not options.refine:
+            return StopRule(options.max_iter, options.tol, options.cost_tol or 0.0)
+        # `tol` bounds a sum over all centres: too loose for a few, and all but out of reach for thousands.
+        cost_tol = min(1e-4, 5e-8 * self.k) if options.cost_tol is None and options.tol else options.cost_tol or 0.0
+        return StopRule(options.max_iter, options.tol / 30, cost_tol)
+
+    def effort(self, points: Points) -> Effort:
+        """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
+        work = points.count * points.n_features * min(self.k, 300)
+        if work > 2e8:
+            effort = Effort(1, 5, StopRule(3))
+        elif work > 1e7:
+            effort = Effort(2, 12, StopRule(15, cost_tol=3e-4))
+        else:
+            effort = Effort(4, 20, StopRule(50, cost_tol=5e-5))
+        restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
+        return effort._replace(restarts=restarts, breaths=effort.breaths if self.options.refine else 0)
+
+    def rng(self, attempt: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.k, attempt])
+
+
+@contextmanager
+def timed(seconds: dict[str, float], phase: str) -> Iterator[None]:
+    began = time.perf_counter()
+    yield
+    seconds[phase] = seconds.get(phase, 0.0) + time.perf_counter() - began
+
+
+def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
+    """The best few results of seeding and refining on one level, best first."""
+    if search.given is not None:
+        return [Candidate(search.given, "the given centres", 0.0)]
+    effort, seconds, found = search.effort(points), {}, []
+    for attempt in range(effort.restarts):
+        rng = search.rng(attempt + 1)
+        with timed(seconds, "Seeding"):
+            centers = seed(engine, points, search.k, search.options.init, search.pruning, rng)
+        cost = 0.0
+        if effort.restarts > 1 or effort.breaths or search.options.init == "lsh":
+            with timed(seconds, "Refining" if effort.breaths else "Seeding"):
+                descent = lloyd(engine, points, centers, effort.rule, search.pruning)
+                descent = breathe(engine, points, descent, effort.breaths, effort.rule, search.pruning, rng)
+                descent.discard()
+            centers, cost = descent.centers, descent.cost
+        found.append(Candidate(centers, STARTS[search.options.init], cost, seconds))
+    return _contenders(found)
+
+
+def warm_start(engine: Engine, points: Points, search: Search, smaller: np.ndarray) -> Candidate:
+    """Split the clusters of a smaller k, on one level."""
+    seconds: dict[str, float] = {}
+    with timed(seconds, "Warm start"):
+        rule = search.effort(points).rule
+        descent = grow(engine, points, smaller, search.k, rule, search.pruning, search.rng(0))
+        descent.discard()
+    return Candidate(descent.centers, f"a split of k = {len(smaller)}", descent.cost, seconds)
+
+
+def settle(
+    engine: Engine,
+    levels: Sequence[Points],
+    search: Search,
+    candidates: list[Candidate],
+    reaches_rows: bool,
+    report: Callable[[int], None] | None = None,
+) -> list[Candidate]:
+    """Iterate on each level in turn, coarse to fine, dropping the candidates that fall behind."""
+    for at, points in enumerate(levels, 1):
+        on_rows = reaches_rows and at == len(levels)
+        rule = search.final_rule if on_rows else search.final_rule._replace(cost_tol=min(2e-3, 1e-6 * search.k))
+        settled = []
+        for candidate in candidates:
+            with timed(candidate.seconds, "Iterating on all rows" if on_rows else "Iterating on the skeleton"):
+                descent = lloyd(engine, points, candidate.centers, rule, search.pruning, report=report)
+                descent.discard()
+            settled.append(replace(candidate, centers=descent.centers, descent=replace(descent, memos=())))
+        candidates = _contenders(settled)
+    return candidates
+
+
+def _contenders(candidates: list[Candidate]) -> list[Candidate]:
+    best, *others = sorted(candidates, key=lambda candidate: candidate.cost)
+    kept = [best]
+    for candidate in others:
+        if kept[-1].cost * (1 + SAME_COST) < candidate.cost < best.cost * (1 + CONTENDER_MARGIN):
+            kept.append(candidate)
+    return kept[:FINALISTS]

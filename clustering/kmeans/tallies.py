@@ -1,0 +1,110 @@
+"""Float64 totals per cluster, taken about its centre so that large offsets cost no precision.
+
+A row of totals holds the weighted sum of `x - center`, then the columns below. Only rows that changed their cluster
+are counted, and a block reports only the clusters that it touched.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clustering.kmeans.blocks import Block, read_row
+from clustering.kmeans.compiling import kernel, reordered_step, step
+
+ERROR, WEIGHT, MEMBERS = -3, -2, -1
+EXTRA_COLUMNS = 3
+
+
+class Tally(NamedTuple):
+    clusters: np.ndarray
+    """Rising cluster numbers."""
+    changes: np.ndarray
+    """(clusters, d + 3)"""
+    moved: int
+    """Rows whose label changed."""
+
+
+@kernel
+def tally(block: Block, centers: np.ndarray, old_labels: np.ndarray, labels: np.ndarray, afresh: bool) -> Tally:
+    """The change in the totals from `old_labels` to `labels`, or with `afresh` the totals themselves."""
+    (k, d), old, new = centers.shape, old_labels.ravel(), labels.ravel()
+    rows, count, moved = np.empty(len(block.weights), np.uint32), 0, 0
+    for row in range(len(rows)):
+        changed = old[row] != new[row]
+        rows[np.uint64(count)] = row
+        count += changed | afresh
+        moved += changed
+    slots = np.zeros(k, np.int64)
+    for row in rows[:count]:
+        slots[new[row]] = 1
+        slots[new[row] if afresh else old[row]] = 1
+    clusters = np.nonzero(slots)[0]
+    for slot, cluster in enumerate(clusters):
+        slots[cluster] = slot
+    changes = np.zeros((len(clusters), d + EXTRA_COLUMNS))
+    _count_rows(block, centers, rows[:count], old, new, afresh, slots, changes, np.empty(d))
+    return Tally(clusters, changes, moved)
+
+
+@step
+def _count_rows(
+    block: Block,
+    centers: np.ndarray,
+    rows: np.ndarray,
+    old: np.ndarray,
+    new: np.ndarray,
+    afresh: bool,
+    slots: np.ndarray,
+    changes: np.ndarray,
+    x: np.ndarray,
+) -> None:
+    for row in rows:
+        read_row(block, row, x)
+        _count(x, centers[new[row]], block.weights[row], changes[slots[new[row]]])
+        if not afresh:
+            _count(x, centers[old[row]], -block.weights[row], changes[slots[old[row]]])
+
+
+@step
+def _count(x: np.ndarray, center: np.ndarray, weight: float, totals: np.ndarray) -> None:
+    for j in range(len(x)):
+        totals[j] += weight * (x[j] - center[j])
+    totals[ERROR] += weight * squared_gap(x, center)
+    totals[WEIGHT] += weight
+    totals[MEMBERS] += 1 if weight > 0 else -1
+
+
+@reordered_step
+def squared_gap(x: np.ndarray, y: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        gap = x[j] - y[j]
+        total += gap * gap
+    return total
+
+
+@kernel
+def merge_tallies(left: Tally, right: Tally) -> Tally:
+    clusters = np.empty(len(left.clusters) + len(right.clusters), np.int64)
+    changes = np.empty((len(clusters), left.changes.shape[1]))
+    count = i = j = 0
+    while i < len(left.clusters) or j < len(right.clusters):
+        from_left = j == len(right.clusters) or (i < len(left.clusters) and left.clusters[i] <= right.clusters[j])
+        from_right = i == len(left.clusters) or (j < len(right.clusters) and right.clusters[j] <= left.clusters[i])
+        clusters[count] = left.clusters[i] if from_left else right.clusters[j]
+        for column in range(changes.shape[1]):
+            changes[count, column] = (left.changes[i, column] if from_left else 0.0) + (
+                right.changes[j, column] if from_right else 0.0
+            )
+        count, i, j = count + 1, i + from_left, j + from_right
+    return Tally(clusters[:count], changes[:count], left.moved + right.moved)
+
+
+@kernel
+def row_errors(block: Block, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each point's weight times its squared distance from its centre."""
+    errors, x, flat = np.empty(len(block.weights)), np.empty(centers.shape[1]), labels.ravel()
+    for row in range(len(errors)):
+        read_row(block, row, x)
+        errors[row] = block.weights[row] * squared_gap(x, centers[flat[row]])
+    return errors

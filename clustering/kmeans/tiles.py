@@ -1,0 +1,114 @@
+"""Rows in groups of 32, one row per vector lane, and the distance loop over them."""
+
+from typing import Any
+
+import numpy as np
+
+from clustering.kmeans.compiling import kernel, step
+from clustering.kmeans.frame import Frame
+from clustering.kmeans.vectors import LANES, add_product, fill, load, maximum, root, store, subtract
+
+FAR = 1e30
+"""A finite float32 whose square is infinite."""
+AT_ONCE = 4
+CACHE_LINE = 64
+
+
+@kernel
+def new_tiles(groups: int, width: int) -> np.ndarray:
+    """An empty (groups, width, LANES) float32 array whose vectors do not straddle cache lines."""
+    size = groups * width * LANES
+    space = np.empty(size + CACHE_LINE, np.float32)
+    start = (CACHE_LINE - np.int64(space.ctypes.data) % CACHE_LINE) // 4
+    return space[start : start + size].reshape((groups, width, LANES))
+
+
+@kernel
+def to_tiles(X: np.ndarray, rows: np.ndarray, frame: Frame) -> np.ndarray:
+    """`X[rows]` as (groups, d, LANES) in the frame's coordinates. The last row repeats to fill its group."""
+    d, origin, scale = X.shape[1], frame.origin, frame.scale
+    tiles = new_tiles((len(rows) + LANES - 1) // LANES, d)
+    line = np.empty(d, np.float32)
+    for group in range(len(tiles)):
+        for lane in range(LANES):
+            row = rows[min(group * LANES + lane, len(rows) - 1)]
+            for j in range(d):
+                line[j] = min(max((X[row, j] - origin[j]) * scale, -FAR), FAR)
+            for j in range(d):
+                tiles[group, j, lane] = line[j]
+    return tiles
+
+
+@step
+def add_squared_gap(total: Any, x: Any, y: Any) -> Any:
+    gap = subtract(x, y)
+    return add_product(total, gap, gap)
+
+
+@step
+def distances_to_four(tile: np.ndarray, points: np.ndarray, ids: np.ndarray, at: int, start: int, stop: int) -> Any:
+    """Squared distances on coordinates `start:stop` from a tile's rows to `points[ids[at:at + 4]]`.
+
+    Four independent sums keep the multiply-add units full.
+    """
+    p, q, r, s = points[ids[at]], points[ids[at + 1]], points[ids[at + 2]], points[ids[at + 3]]
+    to_p = to_q = to_r = to_s = fill(np.float32(0))
+    # Unsigned indices spare Numba's check for negative ones.
+    for j in range(np.uint64(start), np.uint64(stop)):
+        x = load(tile, j)
+        to_p, to_q = add_squared_gap(to_p, x, p[j]), add_squared_gap(to_q, x, q[j])
+        to_r, to_s = add_squared_gap(to_r, x, r[j]), add_squared_gap(to_s, x, s[j])
+    return to_p, to_q, to_r, to_s
+
+
+@step
+def distances_to_one(tile: np.ndarray, point: np.ndarray) -> Any:
+    total = fill(np.float32(0))
+    for j in range(len(point)):
+        total = add_squared_gap(total, load(tile, j), point[j])
+    return total
+
+
+@kernel
+def project(tiles: np.ndarray, frame: Frame, stages: int) -> np.ndarray:
+    """The sketch of each row: for each stage, its place on the leading axes, then its distance from their span.
+
+    Theorem 2 holds for any direction. The gaps along orthonormal ones add in squares, and so does the gap between
+    the two distances from their span: within a stage, sketches are never farther apart than their rows.
+    """
+    counts, d = frame.stage_axes[:stages], tiles.shape[1]
+    sketch = new_tiles(len(tiles), counts.sum() + stages)
+    centered, along = np.empty((d, LANES)), np.empty((counts[-1] + AT_ONCE, LANES))
+    for group in range(len(tiles)):
+        rest = fill(0.0)
+        for j in range(d):
+            x = subtract(add_product(fill(0.0), load(tiles[group], j), 1.0), frame.mean[j])
+            store(centered, j, x)
+            rest = add_product(rest, x, x)
+        for first in range(0, counts[-1], AT_ONCE):
+            _project_on_four(centered, frame.axes, first, along)
+        row = 0
+        for count in counts:
+            covered = fill(0.0)
+            for axis in range(count):
+                x = load(along, axis)
+                store(sketch[group], row + axis, x)
+                covered = add_product(covered, x, x)
+            store(sketch[group], row + count, root(maximum(subtract(rest, covered), 0.0)))
+            row += count + 1
+    return sketch
+
+
+@step
+def _project_on_four(centered: np.ndarray, axes: np.ndarray, first: int, along: np.ndarray) -> None:
+    last = len(axes) - 1
+    p, q, r, s = axes[first], axes[min(first + 1, last)], axes[min(first + 2, last)], axes[min(first + 3, last)]
+    on_p = on_q = on_r = on_s = fill(0.0)
+    for j in range(len(centered)):
+        x = load(centered, j)
+        on_p, on_q = add_product(on_p, x, p[j]), add_product(on_q, x, q[j])
+        on_r, on_s = add_product(on_r, x, r[j]), add_product(on_s, x, s[j])
+    store(along, first, on_p)
+    store(along, first + 1, on_q)
+    store(along, first + 2, on_r)
+    store(along, first + 3, on_s)
