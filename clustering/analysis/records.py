@@ -29,18 +29,25 @@ class RunInfo(BaseModel):
     seed: int
     options: KMeansOptions
     fitted: FittedRecipe
+    fingerprint: str
+    """Of the prepared rows, so that a run is never continued on other data."""
     n_source_rows: int
     n_rows: int
     n_kept: int
     weighted: bool
+    unit_weight: float
+    """The weight that counts as one row: 1, or the lightest row's if that is less."""
     removed: list[tuple[str, int]]
     notes: list[str]
     numbers: list[str]
     """The numeric profile columns, in the order of a profile's arrays."""
     categories: list[Category]
-    map_axes: tuple[str, str]
     blocks: list[tuple[int, int]]
     """Each block's first row, from 0, and its number of rows."""
+
+    def levels(self, name: str) -> list[str]:
+        category = next(category for category in self.categories if category.name == name)
+        return [*category.levels, OTHER_LEVEL, MISSING_LEVEL]
 
     def level_span(self, name: str) -> slice:
         """Where a category lies in `Profile.level_share`."""
@@ -118,6 +125,8 @@ class Frame:
     """(d,)"""
     axes: np.ndarray
     """(d, 2) directions of the map."""
+    titles: np.ndarray
+    """(2,) of those directions."""
     extents: np.ndarray
     """The sides of the box around the data, along its principal axes."""
     edges: np.ndarray

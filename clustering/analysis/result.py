@@ -15,7 +15,7 @@ from clustering.analysis.choice import Candidate, Recommendation, recommend
 from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.glossary import METRICS
 from clustering.analysis.ks import format_ks
-from clustering.analysis.records import FORMAT, Flows, Profile, RunInfo
+from clustering.analysis.records import FORMAT, Flows, Frame, Profile, RunInfo
 from clustering.analysis.rows import Rows, read_rows
 from clustering.analysis.solution import Solution
 from clustering.errors import ClusteringError
@@ -59,6 +59,11 @@ class Result:
     @cached_property
     def population(self) -> Profile:
         return storage.load_arrays(self._run, Profile)
+
+    @cached_property
+    def map_axes(self) -> list[str]:
+        """The titles of the map's two axes, which all solutions share."""
+        return storage.load_arrays(self._run, Frame).titles.tolist()
 
     def solution(self, k: int) -> Solution:
         if k not in self.ks:

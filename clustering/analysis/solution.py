@@ -11,8 +11,6 @@ from clustering.analysis import storage
 from clustering.analysis.choice import judge
 from clustering.analysis.histograms import bin_shares
 from clustering.analysis.records import (
-    MISSING_LEVEL,
-    OTHER_LEVEL,
     Binned,
     ClusterMap,
     Evidence,
@@ -120,9 +118,7 @@ class Solution:
         return storage.load_arrays(self.path, Neighbors)
 
     def shares(self, name: str) -> Shares:
-        span = self.info.level_span(name)
-        category = next(category for category in self.info.categories if category.name == name)
-        levels = [*category.levels, OTHER_LEVEL, MISSING_LEVEL]
+        levels, span = self.info.levels(name), self.info.level_span(name)
         overall = self._population.level_share[0, span]
         present = np.flatnonzero(overall)
         share = self.profile.level_share[:, span][:, present]

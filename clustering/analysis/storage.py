@@ -48,16 +48,25 @@ class Publisher:
     @contextmanager
     def part(self, name: str) -> Iterator[Path]:
         """An empty folder that becomes the part if the block ends well."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        aside = Path(tempfile.mkdtemp(prefix=".aside-", dir=self.scratch or self.folder)).resolve()
+        scratch = self.scratch or self.folder
+        scratch.mkdir(parents=True, exist_ok=True)
+        aside = Path(tempfile.mkdtemp(prefix=".aside-", dir=scratch)).resolve()
         try:
             draft = aside / name
             draft.mkdir()
             yield draft
             with self.publishing():
+                self.folder.mkdir(parents=True, exist_ok=True)
                 draft.rename(self.folder / name)
         finally:
             shutil.rmtree(aside, ignore_errors=True)
+
+    def add(self, name: str, *records: BaseModel) -> None:
+        """Publish a part that holds only these records, unless it is there already."""
+        if not (self.folder / name).exists():
+            with self.part(name) as part:
+                for record in records:
+                    save_record(part, record)
 
 
 def save_record(part: Path, record: BaseModel) -> None:

@@ -1,0 +1,35 @@
+"""A prepared block as the arrays that the analysis works on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.analysis.records import Category
+from clustering.recipes.prepared import PreparedBlock
+
+
+def row_weights(block: PreparedBlock) -> np.ndarray:
+    return np.ones(len(block.X)) if block.sample_weight is None else block.sample_weight
+
+
+def row_numbers(block: PreparedBlock) -> np.ndarray:
+    return block.kept.astype(np.int64) + (block.first_row + 1)
+
+
+def number_values(profile: pa.Table, name: str) -> np.ndarray:
+    """NaN where the value is missing. Always read-only, so that Numba compiles for one array type."""
+    values = profile[name].to_numpy().view()
+    values.flags.writeable = False
+    return values
+
+
+def level_codes(profile: pa.Table, categories: Sequence[Category]) -> np.ndarray:
+    """(categories, m) places among a category's levels, followed by "other" and "missing"."""
+    codes = np.empty((len(categories), profile.num_rows), np.uint8)
+    for at, category in enumerate(categories):
+        column, other = profile[category.name], len(category.levels)
+        places = pc.index_in(column, pa.array(category.levels, column.type)).fill_null(other)
+        codes[at] = pc.if_else(column.is_null(), other + 1, places).to_numpy()
+    return codes

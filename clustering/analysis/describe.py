@@ -1,0 +1,120 @@
+"""Turns one fit into a stored solution: two passes over the rows, then two tasks on a bounded sample."""
+
+import operator
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.analysis import storage
+from clustering.analysis.drivers import dominating_clusters, find_drivers, tiny_clusters, warn_of
+from clustering.analysis.flows import inherit_colors
+from clustering.analysis.geometry import Geometry, write_geometry
+from clustering.analysis.moments import sample_sd
+from clustering.analysis.passes import Clusters, Measures, measure, tally
+from clustering.analysis.profiles import bin_sample, build_profile
+from clustering.analysis.records import Extremes, Frame, Profile, RunInfo, SolutionSummary
+from clustering.analysis.result import Result
+from clustering.analysis.rules import find_rules
+from clustering.analysis.sample import Sample
+from clustering.analysis.wording import describe_clusters
+from clustering.engines.base import Engine
+from clustering.engines.blas import one_blas_thread
+from clustering.engines.store import Ref, discard
+from clustering.kmeans.fitter import Fit
+from clustering.recipes.prepared import PreparedBlock
+
+
+def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fit, result: Result, part: Path) -> None:
+    """`result` holds the solutions so far, all of a smaller k."""
+    info, run = result.info, result.folder / storage.RUN
+    earlier = result.solution(result.ks[-1]) if result.ks else None
+    items = list(zip(range(len(blocks)), blocks, fit.labels, strict=True))
+    clusters, flows = tally(engine, items, fit.centers, info, earlier.path if earlier else None)
+    measures = measure(engine, items, clusters, info, part)
+    tasks = [partial(task, clusters, measures, info, run, part) for task in (write_geometry, _write_portraits)]
+    outcomes: list[Any] = engine.map(operator.call, tasks)
+    geometry, words = outcomes
+    discard([*measures.pieces, *fit.labels])
+
+    colors = inherit_colors(flows, earlier.clusters["color"].to_numpy(), fit.k) if earlier else np.arange(fit.k)
+    figures = _cluster_figures(clusters, measures, geometry, info)
+    table = pa.table({"cluster": np.arange(1, fit.k + 1), **figures, "color": colors, **words})
+    typical, distant = measures.typical, measures.distant
+    with one_blas_thread():
+        storage.save_record(part, _summarise(clusters, measures, geometry, info))
+    storage.save_record(part, fit.trace)
+    storage.save_table(part, "clusters", table)
+    storage.save_array(part, "centers", fit.centers)
+    storage.save_arrays(part, flows)
+    storage.save_arrays(part, Extremes(typical.rows, typical.keys, distant.rows, -distant.keys))
+
+
+def _write_portraits(clusters: Clusters, measures: Measures, info: RunInfo, run: Path, part: Path) -> dict[str, list]:
+    """Write the profiles, and return the cluster table's columns of words."""
+    sample, population = Sample.gather(measures.pieces, clusters.strata), storage.load_arrays(run, Profile)
+    profile = build_profile(measures.moments, sample, info.unit_weight, population)
+    storage.save_arrays(part, profile)
+    storage.save_arrays(part, bin_sample(sample, storage.load_arrays(run, Frame)))
+    names, descriptions = describe_clusters(profile, population, sample, info)
+    rules = find_rules(sample, profile, population, info)
+    return {
+        "name": names,
+        "description": descriptions,
+        "rule": [rule.text for rule in rules],
+        "rule_precision": [rule.precision for rule in rules],
+        "rule_coverage": [rule.coverage for rule in rules],
+    }
+
+
+def _cluster_figures(clusters: Clusters, measures: Measures, geometry: Geometry, info: RunInfo) -> dict[str, Any]:
+    weight, sums, (k, d) = clusters.strata.weight, measures.sums, clusters.centers.shape
+    shares = weight / weight.sum()
+    undefined = np.full(k, k == 1)
+    return {
+        "size": clusters.strata.size,
+        "weight": weight,
+        "share": shares,
+        "mean_squared_distance": sums["squared"] / weight,  # the metrics paper's equation 5
+        "mean_distance": sums["distance"] / weight,  # what its Table 3 holds
+        "max_distance": -measures.distant.keys[:, 0],
+        "pooled_sd": sample_sd(sums["squared_to_mean"] / d, weight, info.unit_weight),  # its equation 4
+        "silhouette": pa.array(geometry.silhouettes.by_cluster, mask=undefined),
+        "simplified_silhouette": pa.array(sums["simplified_silhouette"] / weight, mask=undefined),
+        "separated": geometry.separation.by_cluster,
+        "flag": np.select([dominating_clusters(shares), tiny_clusters(shares)], ["dominating", "tiny"], "").tolist(),
+    }
+
+
+def _summarise(clusters: Clusters, measures: Measures, geometry: Geometry, info: RunInfo) -> SolutionSummary:
+    size, weight, k = clusters.strata.size, clusters.strata.weight, len(clusters.centers)
+    shares = weight / weight.sum()
+    offsets = clusters.means - clusters.means[0]
+    offsets -= shares @ offsets
+    between = float(weight @ (offsets**2).sum(axis=1))
+    within = float(measures.sums["squared_to_mean"].sum())
+    freedom = weight.sum() / info.unit_weight - k
+    by_feature = weight[:, None] * info.fitted.squares_by_feature(offsets)
+    drivers = find_drivers(by_feature, info)
+    return SolutionSummary(
+        k=k,
+        sse=measures.sums["squared"].sum(),
+        explained=between / (between + within) if between + within else None,
+        calinski_harabasz=between / (k - 1) / (within / freedom) if k > 1 and within and freedom else None,
+        davies_bouldin=geometry.davies_bouldin,
+        silhouette=shares @ geometry.silhouettes.by_cluster if k > 1 else None,
+        simplified_silhouette=measures.sums["simplified_silhouette"].sum() / weight.sum() if k > 1 else None,
+        separated_share=geometry.separation.by_cluster.mean(),
+        separated=geometry.separation.complete,
+        silhouette_sampled=geometry.silhouettes.sampled,
+        sampled=geometry.sample_rows < size.sum(),
+        sample_rows=geometry.sample_rows,
+        largest_share=shares.max(),
+        dominating=(np.flatnonzero(dominating_clusters(shares)) + 1).tolist(),
+        tiny=(np.flatnonzero(tiny_clusters(shares)) + 1).tolist(),
+        drivers=drivers,
+        warnings=warn_of(drivers, by_feature, size, shares, info),
+    )

@@ -1,0 +1,61 @@
+"""Distances between many rows at once, by matrix products, in chunks that stay in the cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+CHUNK_CELLS = 1 << 17
+LEAST_CHUNK_ROWS = 128
+ROUNDING = 1e-14
+
+
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    step = max(LEAST_CHUNK_ROWS, CHUNK_CELLS // width)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def pair_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """(len(A), len(B)). Both should be centred nearby: the product loses the digits of a common offset."""
+    lengths = np.einsum("ij,ij->i", A, A)[:, None]
+    squares = (-2 * A) @ B.T
+    squares += lengths
+    squares += np.einsum("ij,ij->i", B, B)
+    # The root would blow up what rounding leaves between equal rows.
+    squares *= squares > ROUNDING * lengths
+    return np.sqrt(squares, out=squares)
+
+
+def runners_up(X: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """(m,) each row's nearest centre apart from its own; its own if there is no other."""
+    origin = np.median(centers, axis=0)
+    shifted = centers - origin
+    # With a last coordinate of 1, a row's product with these orders the centres as its distances do.
+    planes = np.vstack([-2 * shifted.T, np.einsum("ij,ij->i", shifted, shifted)])
+    nearest = np.empty(len(X), np.int32)
+    for chunk in chunks(len(X), max(planes.shape)):
+        rows = np.ones((chunk.stop - chunk.start, len(planes)))
+        np.subtract(X[chunk], origin, out=rows[:, :-1])
+        scores = rows @ planes
+        scores[np.arange(len(rows)), labels[chunk]] = np.inf
+        nearest[chunk] = scores.argmin(axis=1)
+    return nearest
+
+
+def nearest_others(points: np.ndarray, count: int) -> np.ndarray:
+    """(k, up to `count`) places of the nearest other points, nearest first."""
+    k, centered = len(points), points - np.median(points, axis=0)
+    nearest = np.empty((k, min(count, k - 1)), np.int32)
+    for chunk in chunks(k, k):
+        apart = pair_distances(centered[chunk], centered)
+        rows = np.arange(len(apart))
+        apart[rows, rows + chunk.start] = np.inf
+        for place in range(nearest.shape[1]):
+            nearest[chunk, place] = apart.argmin(axis=1)
+            apart[rows, nearest[chunk, place]] = np.inf
+    return nearest
+
+
+def silhouette_of(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The metrics paper's equation 6, from the distances to a row's own cluster and to the next."""
+    larger = np.maximum(own, other)
+    return (other - own) / np.where(larger > 0, larger, 1)

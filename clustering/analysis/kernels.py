@@ -1,0 +1,81 @@
+"""The loops over rows. All sums are float64 and run in row order; labels are from 0."""
+
+import numpy as np
+
+from clustering.kmeans.compiling import kernel
+
+
+@kernel
+def column_moments(values: np.ndarray, labels: np.ndarray, weight: np.ndarray, k: int) -> np.ndarray:
+    """(6, k): count, weight, mean, sum of squared deviations, minimum and maximum. NaN values are skipped."""
+    totals = np.zeros((6, k))
+    count, total, mean, squares, low, high = totals[0], totals[1], totals[2], totals[3], totals[4], totals[5]
+    low[:], high[:] = np.inf, -np.inf
+    # Summing offsets from a member keeps the digits of values with a large common part.
+    anchor = np.zeros(k)
+    for row, value in enumerate(values):
+        if not np.isnan(value):
+            label = labels[row]
+            if count[label] == 0:
+                anchor[label] = value
+            count[label] += 1
+            total[label] += weight[row]
+            mean[label] += weight[row] * (value - anchor[label])
+            low[label], high[label] = min(low[label], value), max(high[label], value)
+    for label in range(k):
+        if count[label]:
+            mean[label] = anchor[label] + mean[label] / total[label]
+    for row, value in enumerate(values):
+        if not np.isnan(value):
+            squares[labels[row]] += weight[row] * (value - mean[labels[row]]) ** 2
+    return totals
+
+
+@kernel
+def offset_sums(X: np.ndarray, labels: np.ndarray, weight: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """(k, d) weighted sums of each cluster's differences from its centre."""
+    sums = np.zeros(centers.shape)
+    for row, label in enumerate(labels):
+        values, center, total, row_weight = X[row], centers[label], sums[label], weight[row]
+        for axis in range(len(values)):
+            total[axis] += row_weight * (values[axis] - center[axis])
+    return sums
+
+
+@kernel
+def squared_distances_to(X: np.ndarray, labels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(m,) of each row to `points[label]`."""
+    squares = np.empty(len(X))
+    for row, label in enumerate(labels):
+        total = 0.0
+        for axis in range(X.shape[1]):
+            total += (X[row, axis] - points[label, axis]) ** 2
+        squares[row] = total
+    return squares
+
+
+@kernel
+def smallest_by_label(keys: np.ndarray, labels: np.ndarray, k: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's smallest keys and their positions, both (k, count), padded with infinity and -1."""
+    smallest = np.full((k, count), np.inf)
+    positions = np.full((k, count), -1)
+    for row, key in enumerate(keys):
+        label = labels[row]
+        if key < smallest[label, count - 1]:
+            place = count - 1
+            while place and key < smallest[label, place - 1]:
+                smallest[label, place] = smallest[label, place - 1]
+                positions[label, place] = positions[label, place - 1]
+                place -= 1
+            smallest[label, place], positions[label, place] = key, row
+    return smallest, positions
+
+
+@kernel
+def code_totals(codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(columns, 256) weight of these rows at each code of `codes`, which is (all columns, m) uint8."""
+    totals = np.zeros((len(columns), 256))
+    for row in rows:
+        for place, column in enumerate(columns):
+            totals[place, codes[column, row]] += weight[row]
+    return totals

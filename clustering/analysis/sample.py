@@ -1,0 +1,179 @@
+"""A bounded sample from every cluster, reweighted to stand for all rows.
+
+This is priority sampling (Duffield, Lund and Thorup): a row's priority is a random number over its weight, and each
+cluster keeps the rows below a threshold. So blocks are sampled apart, and the first rows of a sample are a sample too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.analysis.blocks import level_codes, number_values, row_numbers, row_weights
+from clustering.analysis.records import RunInfo
+from clustering.engines.store import Ref
+from clustering.recipes.prepared import PreparedBlock
+
+USUAL_ROWS = 50_000
+USUAL_ROWS_PER_CLUSTER = 48
+LEAST_ROWS_PER_CLUSTER = 8
+MOST_CELLS = 8_000_000
+PRIORITY_STREAM = 101
+
+
+def priorities(block: PreparedBlock, seed: int) -> np.ndarray:
+    """The same for every k, so that the samples of a run overlap."""
+    random = np.random.default_rng([seed, PRIORITY_STREAM, block.first_row]).random(len(block.X))
+    return random if block.sample_weight is None else random / block.sample_weight
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Each is (k,): a cluster's rows, their weight, and the priority up to which they are in the sample."""
+
+    size: np.ndarray
+    weight: np.ndarray
+    threshold: np.ndarray
+
+    @classmethod
+    def plan(cls, size: np.ndarray, weight: np.ndarray, first_priority: np.ndarray, info: RunInfo) -> Self:
+        """Small clusters are taken whole, and the others share what is left of the budget evenly."""
+        k, width = len(size), len(info.fitted.dimension_names) + len(info.fitted.profile_columns)
+        budget = min(max(USUAL_ROWS, USUAL_ROWS_PER_CLUSTER * k), MOST_CELLS // width)
+        rising = np.sort(size)
+        even_shares = (budget - np.cumsum(rising) + rising) / np.arange(k, 0, -1)
+        quota = max(LEAST_ROWS_PER_CLUSTER, even_shares.max())
+        return cls(size, weight, np.where(size <= quota, np.inf, np.maximum(quota / weight, first_priority)))
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Sampled rows. The arrays all run over the rows along their first axis."""
+
+    row: np.ndarray
+    labels: np.ndarray
+    own_weight: np.ndarray
+    priority: np.ndarray
+    simplified_silhouette: np.ndarray
+    X: np.ndarray
+    numbers: np.ndarray
+    levels: np.ndarray
+    ids: pa.Table
+
+    @classmethod
+    def draw(
+        cls, block: PreparedBlock, labels: np.ndarray, simplified: np.ndarray, strata: Strata, info: RunInfo
+    ) -> Self:
+        priority = priorities(block, info.seed)
+        chosen = np.flatnonzero(priority <= strata.threshold[labels])
+        profile = block.profile.take(chosen)
+        numbers = np.array([number_values(profile, name) for name in info.numbers])
+        return cls(
+            row_numbers(block)[chosen],
+            labels[chosen],
+            row_weights(block)[chosen],
+            priority[chosen],
+            simplified[chosen],
+            block.X[chosen],
+            numbers.reshape(len(info.numbers), len(chosen)).T,
+            level_codes(profile, info.categories).T,
+            block.ids.take(block.kept[chosen]),
+        )
+
+
+class Sample:
+    """Rows of a gathered piece, ordered by cluster and priority. Columns are copied only when they are used."""
+
+    def __init__(self, piece: Piece, places: np.ndarray, strata: Strata) -> None:
+        self._piece = piece
+        self._places = places
+        self.strata = strata
+        self.k = len(strata.size)
+        self.labels = piece.labels[places]
+        self.row = piece.row[places]
+        self.own_weight = piece.own_weight[places]
+        self.simplified_silhouette = piece.simplified_silhouette[places]
+        self.counts = np.bincount(self.labels, minlength=self.k)
+        self.starts = np.cumsum(self.counts) - self.counts
+
+    @classmethod
+    def gather(cls, refs: Sequence[Ref[Piece]], strata: Strata) -> Self:
+        pieces = [vars(ref.get()) for ref in refs]
+        arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0] if name != "ids"}
+        whole = Piece(**arrays, ids=pa.concat_tables(piece["ids"] for piece in pieces))
+        return cls(whole, np.lexsort((whole.priority, whole.labels)), strata)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return self._piece.X[self._places].astype(np.float64, copy=False)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """(numeric columns, m)"""
+        return self._piece.numbers.T.take(self._places, axis=1)
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(categories, m)"""
+        return self._piece.levels.T.take(self._places, axis=1)
+
+    @property
+    def ids(self) -> pa.Table:
+        return self._piece.ids.take(self._places)
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """(k,) whether all of a cluster's rows are here."""
+        return self.counts == self.strata.size
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """What each row stands for. A cluster's rows add up to its weight."""
+        estimate = np.maximum(self.own_weight, 1 / self.strata.threshold[self.labels])
+        scaled = estimate * (self.strata.weight / np.bincount(self.labels, estimate))[self.labels]
+        return np.where(self.whole[self.labels], self.own_weight, scaled)
+
+    def span(self, label: int) -> slice:
+        return slice(self.starts[label], self.starts[label] + self.counts[label])
+
+    def thin(self, quota: np.ndarray | int) -> "Sample":
+        """At most `quota` rows of each cluster."""
+        quotas = np.broadcast_to(quota, self.k)
+        cut = self.counts > quotas
+        if not cut.any():
+            return self
+        threshold = self.strata.threshold.copy()
+        threshold[cut] = self._piece.priority[self._places[self.starts[cut] + quotas[cut]]]
+        kept = np.arange(len(self)) - self.starts[self.labels] < quotas[self.labels]
+        return Sample(self._piece, self._places[kept], replace(self.strata, threshold=threshold))
+
+    def thin_in_proportion(self, rows: int) -> "Sample":
+        """About so many rows: most by the clusters' weight, and a quarter evenly, so that small ones show too."""
+        if len(self) <= rows:
+            return self
+        shares = 0.75 * self.strata.weight / self.strata.weight.sum() + 0.25 / self.k
+        return self.thin(np.maximum(1, (rows * shares).astype(np.int64)))
+
+
+def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """(columns, levels) from (columns, m) values, without NaNs. Whole weights give NumPy's of the repeated rows."""
+    order = np.argsort(values, axis=1, kind="stable" if np.ptp(weight) else None)
+    ranked = np.take_along_axis(values, order, axis=1)
+    known = ~np.isnan(ranked)
+    reached = np.cumsum(weight[order] * known, axis=1)
+    position = np.maximum(reached[:, -1:] - 1, 0) * levels
+    below = np.floor(position)
+    last = np.maximum(known.sum(axis=1, keepdims=True) - 1, 0)
+
+    def value_at(rank: np.ndarray) -> np.ndarray:
+        places = (reached[:, None, :] <= rank[:, :, None]).sum(axis=2)
+        return np.take_along_axis(ranked, np.minimum(places, last), axis=1)
+
+    low = value_at(below)
+    return low + (value_at(below + 1) - low) * (position - below)

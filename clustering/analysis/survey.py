@@ -1,0 +1,162 @@
+"""Looks once at all rows of a run, for what its solutions share: the population's profile, levels and rulers."""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.analysis import storage
+from clustering.analysis.blocks import row_weights
+from clustering.analysis.histograms import MOST_BINS, bin_shares, choose_edges, find_bins
+from clustering.analysis.moments import Moments
+from clustering.analysis.profiles import build_profile
+from clustering.analysis.projection import choose_map, principal_axes
+from clustering.analysis.records import Category, Frame, RunInfo
+from clustering.analysis.sample import Piece, Sample, Strata, priorities
+from clustering.engines.base import Engine
+from clustering.engines.store import Ref, Store, discard
+from clustering.kmeans.options import KMeansOptions
+from clustering.recipes.prepared import Prepared, PreparedBlock
+
+MOST_LEVELS = 50
+LEVELS_TRACKED = 2_000
+VALUE_COLUMNS = 12
+AXIS_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Census:
+    blocks: list[tuple[int, int]]
+    checksums: list[int]
+    weighted: bool
+    weight: float
+    lightest: float
+    first_priority: float
+    levels: dict[str, Counter[str]]
+    """For each category, the weight of its commonest values."""
+
+    def merge(self, other: "Census") -> "Census":
+        return Census(
+            self.blocks + other.blocks,
+            self.checksums + other.checksums,
+            self.weighted or other.weighted,
+            self.weight + other.weight,
+            min(self.lightest, other.lightest),
+            min(self.first_priority, other.first_priority),
+            {name: _commonest(counts + other.levels[name]) for name, counts in self.levels.items()},
+        )
+
+
+def take_census(engine: Engine, prepared: Prepared, seed: int) -> Census:
+    categories = [column.name for column in prepared.fitted.profile_columns if column.kind == "category"]
+    return engine.reduce(partial(_count_block, categories, seed), prepared.blocks, Census.merge)
+
+
+def describe_run(prepared: Prepared, census: Census, options: KMeansOptions, seed: int) -> RunInfo:
+    fitted = prepared.fitted
+    return RunInfo(
+        seed=seed,
+        options=options,
+        fitted=fitted,
+        fingerprint=hashlib.sha256(np.array(census.checksums, "<u4").tobytes()).hexdigest(),
+        n_source_rows=prepared.n_source_rows,
+        n_rows=prepared.n_rows,
+        n_kept=prepared.n_kept,
+        weighted=census.weighted,
+        unit_weight=min(1.0, census.lightest),
+        removed=[(removal.rule, removal.rows) for removal in prepared.removed],
+        notes=list(prepared.notes),
+        numbers=[column.name for column in fitted.profile_columns if column.kind == "number"],
+        categories=[
+            Category(name=name, levels=[level for level, _ in counts.most_common(MOST_LEVELS)])
+            for name, counts in census.levels.items()
+        ],
+        blocks=census.blocks,
+    )
+
+
+def write_run(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], census: Census, info: RunInfo, part: Path) -> None:
+    strata = Strata.plan(np.array([info.n_kept]), np.array([census.weight]), np.array([census.first_priority]), info)
+    task = partial(_survey_block, engine.store, strata, info, part)
+    moments, pieces = engine.reduce(task, list(enumerate(blocks)), _merge_surveys)
+    engine.map(partial(_write_population, moments, strata, info, part), [pieces])
+    discard(pieces)
+    storage.save_record(part, info)
+
+
+def _count_block(categories: list[str], seed: int, ref: Ref[PreparedBlock]) -> Census:
+    block = ref.get()
+    weight = row_weights(block)
+    return Census(
+        [(block.first_row, block.n_rows)],
+        [zlib.crc32(np.ascontiguousarray(array).data) for array in (block.kept, block.X, weight)],
+        block.sample_weight is not None,
+        float(weight.sum()),
+        float(weight.min(initial=np.inf)),
+        float(priorities(block, seed).min(initial=np.inf)),
+        {name: _count_levels(block.profile[name], weight) for name in categories},
+    )
+
+
+def _count_levels(column: pa.ChunkedArray, weight: np.ndarray) -> Counter[str]:
+    encoded = column.combine_chunks().dictionary_encode()
+    n_levels = len(encoded.dictionary)
+    totals = np.bincount(encoded.indices.fill_null(n_levels).to_numpy(), weight, n_levels)[:n_levels]
+    top = np.argsort(-totals, kind="stable")[:LEVELS_TRACKED]
+    return Counter(dict(zip(encoded.dictionary.take(top).to_pylist(), totals[top].tolist(), strict=True)))
+
+
+def _commonest(counts: Counter[str]) -> Counter[str]:
+    return Counter(dict(counts.most_common(LEVELS_TRACKED)))
+
+
+def _survey_block(
+    store: Store, strata: Strata, info: RunInfo, part: Path, item: tuple[int, Ref[PreparedBlock]]
+) -> tuple[Moments, list[Ref[Piece]]]:
+    number, ref = item
+    block = ref.get()
+    _write_rows(block, number, part)
+    labels = np.zeros(len(block.X), np.int32)
+    piece = Piece.draw(block, labels, np.zeros(len(labels)), strata, info)
+    return Moments.of(block.profile, labels, row_weights(block), 1, info), [store.put(piece)]
+
+
+def _merge_surveys(
+    left: tuple[Moments, list[Ref[Piece]]], right: tuple[Moments, list[Ref[Piece]]]
+) -> tuple[Moments, list[Ref[Piece]]]:
+    return left[0].merge(right[0]), left[1] + right[1]
+
+
+def _write_rows(block: PreparedBlock, number: int, part: Path) -> None:
+    values = block.profile.select(block.profile.column_names[:VALUE_COLUMNS])
+    if len(block.kept) < block.n_rows:
+        places = np.full(block.n_rows, -1)
+        places[block.kept] = np.arange(len(block.kept))
+        values = values.take(pa.array(places, mask=places < 0))
+    for name, table in {"ids": block.ids, "values": values}.items():
+        storage.save_table(part, f"{name}/{number}", table, use_dictionary=False)
+        if number == 0:
+            storage.save_table(part, f"{name}/empty", table.schema.empty_table())
+
+
+def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Path, pieces: list[Ref[Piece]]) -> None:
+    sample = Sample.gather(pieces, strata)
+    storage.save_arrays(part, build_profile(moments, sample, info.unit_weight, None))
+
+    edges = np.full((len(info.numbers), MOST_BINS + 1), np.nan)
+    overall = np.zeros((len(info.numbers), MOST_BINS))
+    for column, values in enumerate(sample.numbers):
+        chosen = choose_edges(values)
+        edges[column, : len(chosen)] = chosen
+        overall[column] = bin_shares(find_bins(values, chosen), sample.labels, sample.weight, 1, MOST_BINS)[0]
+
+    few = sample.thin(AXIS_ROWS)
+    principal = principal_axes(few.X, few.weight)
+    origin, axes, titles = choose_map(principal, info.fitted)
+    storage.save_arrays(part, Frame(origin, axes, np.array(titles), principal.extents, edges, overall))

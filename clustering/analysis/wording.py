@@ -1,0 +1,131 @@
+"""What sets each cluster apart, as a sentence and as a name."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustering.analysis.records import Profile, RunInfo
+from clustering.analysis.sample import Sample
+
+MOST_TRAITS = 3
+NAME_TRAITS = 2
+LEAST_EFFECT = 0.3
+STRONG_EFFECT = 1.0
+EXTREME_EFFECT = 2.5
+LONGEST_PART = 32
+
+
+@dataclass(frozen=True)
+class Trait:
+    strength: float
+    """The difference from the population, in its SDs."""
+    label: str
+    phrase: str
+
+
+def describe_clusters(
+    profile: Profile, population: Profile, sample: Sample, info: RunInfo
+) -> tuple[list[str], list[str]]:
+    """Each cluster's name and sentence. They rest on the features alone, since only those made the clusters."""
+    features = [column for column in info.fitted.profile_columns if column.role == "feature"]
+    places = {name: at for at, name in enumerate(info.numbers)}
+    plain = np.array([places[column.name] for column in features if column.kind == "number" and not column.cycle], int)
+    traits = [_number_traits(label, plain, profile, population, info) for label in range(sample.k)]
+    for column in features:
+        if column.kind == "category":
+            found = _level_traits(column.name, profile, population, info)
+        elif column.cycle:
+            found = _cycle_traits(column.name, column.cycle, sample.numbers[places[column.name]], sample)
+        else:
+            continue
+        for own, trait in zip(traits, found, strict=True):
+            own.append(trait)
+    strongest = [_strongest(own) for own in traits]
+    return _unique_names(strongest), [_sentence(own) for own in strongest]
+
+
+def _strongest(traits: list[Trait]) -> list[Trait]:
+    ranked = sorted(traits, key=lambda trait: -trait.strength)[:MOST_TRAITS]
+    return [trait for trait in ranked if trait.strength >= max(LEAST_EFFECT, ranked[0].strength / 5)]
+
+
+def _number_traits(
+    label: int, columns: np.ndarray, profile: Profile, population: Profile, info: RunInfo
+) -> list[Trait]:
+    traits = []
+    for column in columns[np.argsort(-np.abs(profile.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
+        name, effect, sd = info.numbers[column], float(profile.effect[label, column]), population.sd[0, column]
+        side, strength = "high" if effect > 0 else "low", abs(effect)
+        own, overall = format_number(profile.mean[label, column], sd), format_number(population.mean[0, column], sd)
+        short = f"{'very ' if strength >= EXTREME_EFFECT else ''}{side} {_clip(name)}"
+        phrase = f"{'much ' if strength >= STRONG_EFFECT else ''}{side}er {name} ({own} against {overall} overall)"
+        traits.append(Trait(strength, short, phrase))
+    return traits
+
+
+def _level_traits(name: str, profile: Profile, population: Profile, info: RunInfo) -> list[Trait]:
+    """For each cluster, the level that it has most in excess."""
+    levels, span = info.levels(name), info.level_span(name)
+    shares, overall = profile.level_share[:, span], population.level_share[0, span]
+    spread = np.sqrt(np.maximum(overall * (1 - overall), 0))
+    # A rare level that doubles from 1% to 2% says little about the cluster's rows.
+    effects = (shares - overall) / np.where(spread > 0, spread, np.inf) * np.minimum(1, 2 * shares)
+    traits = []
+    for label, level in enumerate(effects.argmax(axis=1)):
+        share = shares[label, level]
+        how_often = "always being" if share > 1 - 1e-9 else "mostly being" if share > 0.5 else "more often being"
+        phrase = f"{name} {how_often} {levels[level]} ({share:.0%} against {overall[level]:.0%} overall)"
+        traits.append(Trait(effects[label, level], f"{_clip(name)} = {_clip(levels[level])}", phrase))
+    return traits
+
+
+def _cycle_traits(name: str, cycle: float, values: np.ndarray, sample: Sample) -> list[Trait]:
+    """The mean on the circle: 23:00 and 01:00 lie around midnight, not noon."""
+    points = np.exp(2j * np.pi * np.nan_to_num(values) / cycle) * sample.weight
+    sums = np.add.reduceat(points, sample.starts)
+    means, overall = sums / sample.strata.weight, sums.sum() / sample.strata.weight.sum()
+    first = np.nanmin(values)
+    traits = []
+    for mean in means:
+        angle = np.angle(mean)
+        around = round(angle / (2 * np.pi) * cycle)
+        around = (around - math.floor(first)) % cycle + math.floor(first)
+        strength = (abs(mean) - (overall * np.exp(-1j * angle)).real) * math.sqrt(2)
+        traits.append(Trait(strength, f"{_clip(name)} around {around:g}", f"{name} around {around:g}"))
+    return traits
+
+
+def format_number(value: float, sd: float) -> str:
+    """With the digits that matter in a column of this spread."""
+    decimals = max(0, 1 - math.floor(math.log10(sd))) if sd > 0 else 0
+    if decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.4g}"
+    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{decimals}f}"
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= LONGEST_PART else text[: LONGEST_PART - 1].rstrip() + "…"
+
+
+def _sentence(traits: list[Trait]) -> str:
+    if not traits:
+        return "Close to the overall average on every feature."
+    phrases = [traits[0].phrase, *(trait.phrase.replace(" overall)", ")") for trait in traits[1:])]
+    listed = " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+    return f"Stands out for {listed}."
+
+
+def _unique_names(traits: list[list[Trait]]) -> list[str]:
+    """Names that collide get a further trait, and then their cluster's number."""
+    short = [_name(own[:NAME_TRAITS]) for own in traits]
+    uses = Counter(short)
+    names = [name if uses[name] == 1 else _name(own) for name, own in zip(short, traits, strict=True)]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
+
+
+def _name(traits: list[Trait]) -> str:
+    name = ", ".join(trait.label for trait in traits) or "Near the average"
+    return name[0].upper() + name[1:] if name.startswith(("high ", "low ", "very ")) else name
