@@ -23,9 +23,9 @@ logger = logging.getLogger(__name__)
 class FolderChannel(filesystem.Channel):
     """kombu's own channel lets a reader take a half-written message, which stops the worker."""
 
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
+    def _put(self, queue: str, payload: Any, **options: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, f"{time.time_ns()}-{uuid.uuid4().hex}.draft")
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.rename(draft.with_suffix(f".{queue}.msg"))
 
     def _get(self, queue: str, timeout: Any = None) -> Any:

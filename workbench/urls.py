@@ -6,5 +6,6 @@ urlpatterns = [
     path("accounts/", include("workbench.views.accounts")),
     path("users/", include("workbench.views.users")),
     path("", include("workbench.views.status")),
+    path("runs/", include("workbench.views.runs")),
     path("jobs/", include("workbench.views.jobs")),
 ]

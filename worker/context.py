@@ -36,6 +36,7 @@ class JobContext:
         """Spark, where this worker has it."""
         if self._spark is None:
             return self.local_engine
+        self._spark.start()
         while not self._spark.wait_until_started(seconds=0.1):
             self.progress("Starting Spark", 0, 0)
         self._is_on_spark = True

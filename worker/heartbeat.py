@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import threading
 import time
 
 from django.db import Error as DatabaseError
@@ -23,9 +22,8 @@ logger = logging.getLogger(__name__)
 
 
 class Heartbeat:
-    def __init__(self, runner: Runner, warming: threading.Thread, lacks_java: bool) -> None:
+    def __init__(self, runner: Runner, lacks_java: bool) -> None:
         self._runner = runner
-        self._warming = warming
         self._lacks_java = lacks_java
         self._reported_at = -math.inf
 
@@ -50,7 +48,7 @@ class Heartbeat:
             engine="spark" if spark else "local",
             lacks_java=self._lacks_java,
             problem=spark.problem if spark else "",
-            is_warm=not self._warming.is_alive(),
+            is_warm=self._runner.warming_stage is None,
             heartbeat_at=timezone.now(),
         ).save()
         self._reported_at = time.monotonic()

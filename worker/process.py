@@ -28,9 +28,9 @@ def serve_queue(*, queue: str, name: str) -> None:
         logger.warning("Java was not found, so %s use the local engine. For Spark, install Java 17 or later.", queue)
     spark = SparkHost(settings.WORKBENCH) if wants_spark and not lacks_java else None
     runner = Runner(name, queue, spark)
-    warming = threading.Thread(target=warm_up, args=[runner], name="warm-up", daemon=True)
-    warming.start()
-    heartbeat = Heartbeat(runner, warming, lacks_java)
+    runner.warming_stage = "Starting the worker"
+    threading.Thread(target=warm_up, args=[runner], name="warm-up", daemon=True).start()
+    heartbeat = Heartbeat(runner, lacks_java)
     threading.Thread(target=heartbeat.run, name="heartbeat", daemon=True).start()
     threading.Thread(target=_exit_with_supervisor, name="lifeline", daemon=True).start()
 

@@ -15,6 +15,12 @@ from clustering.errors import EngineError
 from workbench.config import Config
 
 RETRY_SECONDS = 120
+# The JVM only schedules tasks, so its optimising compiler and parallel collector would just take cores from them.
+# Without those, a start and an empty job each cost about 40% of the CPU time.
+JAVA_OPTIONS = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -26,10 +32,12 @@ class SparkHost:
         self._starting = threading.Lock()
         self._started = time.monotonic()
 
-    def wait_until_started(self, seconds: float | None = None) -> bool:
-        """The first call starts it."""
+    def start(self) -> None:
+        """Returns at once. Only the first call counts."""
         if self._starting.acquire(blocking=False):
             threading.Thread(target=self._start, name="spark-start", daemon=True).start()
+
+    def wait_until_started(self, seconds: float) -> bool:
         return bool(wait([self._context], timeout=seconds).done)
 
     def engine(self, scratch: Path) -> SparkEngine:
@@ -72,10 +80,10 @@ class SparkHost:
 
 
 def _properties(config: Config) -> dict[str, str]:
-    properties = {}
+    properties = {"spark.driver.defaultJavaOptions": JAVA_OPTIONS}
     if not is_embedded(config.spark_master):
         # A standalone master would give the first worker every core, and let it keep them while it is idle.
-        properties = {
+        properties |= {
             "spark.cores.max": str(config.spark_cores),
             "spark.default.parallelism": str(config.spark_cores),
             "spark.dynamicAllocation.enabled": "true",

@@ -45,7 +45,7 @@ def test_every_command_is_documented():
 
 
 def test_help_loads_nothing_heavy():
-    loaded = modules_loaded_by("import manage; manage.main()")
+    loaded = modules_loaded_by("import manage; sys.argv += ['--help']; manage.main()")
     assert loaded & {"django", "numpy", "pydantic"} == set()
 
 

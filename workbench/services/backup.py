@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from workbench.config import SetupError
 from workbench.data_folder import DATABASE_FILE, SECRET_KEY_FILE
 from workbench.models import Dataset, Run, User
+from workbench.services.scratch import temporary_folder
 
 ROWS_FILE = "database.json"
 REBUILT_AT_START = ("scratch", "static", "broker", "code")
@@ -44,7 +45,7 @@ def backup_restore(*, archive: Path) -> None:
     data_dir = settings.WORKBENCH.data_dir
     if User.objects.exists():
         raise SetupError("This workbench is in use. Restore into a new data folder, and an empty database.")
-    with tempfile.TemporaryDirectory(dir=settings.WORKBENCH.scratch_dir) as draft_dir:
+    with temporary_folder() as draft_dir:
         rows = Path(draft_dir, ROWS_FILE)
         try:
             with tarfile.open(archive) as tar:
