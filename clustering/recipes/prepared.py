@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from clustering.engines.store import Ref
+from clustering.recipes.fitted import FittedRecipe
+
 
 @dataclass(frozen=True)
 class PreparedBlock:
@@ -25,3 +28,33 @@ class PreparedBlock:
 
     Values are after filling and capping and before logs, encoding, scaling and PCA. Describe-only ones may be null.
     """
+
+
+@dataclass(frozen=True)
+class Removal:
+    rule: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A whole table after its recipe."""
+
+    blocks: tuple[Ref[PreparedBlock], ...]
+    block_sizes: tuple[int, ...]
+    """The kept rows of each block."""
+    fitted: FittedRecipe
+    n_source_rows: int
+    n_rows: int
+    """The source rows, or the groups after a group-by rule."""
+    removed: tuple[Removal, ...]
+    """In the order of the rules. A row counts under the first rule that removes it."""
+    constant: tuple[str, ...]
+    """Features that are the same in every row, and so contribute nothing."""
+    unseen: dict[str, int]
+    """By feature, the rows with a level that the fitted recipe does not know."""
+    notes: tuple[str, ...]
+
+    @property
+    def n_kept(self) -> int:
+        return sum(self.block_sizes)

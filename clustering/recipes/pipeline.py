@@ -1,0 +1,200 @@
+"""A recipe's passes over a table, for fitting and for new data alike."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.engines.base import Engine
+from clustering.engines.store import Ref, Store
+from clustering.errors import RecipeError
+from clustering.progress import Progress, silent
+from clustering.recipes.columns import Scope, in_words
+from clustering.recipes.encoding import encode, repair, select_rows, to_points
+from clustering.recipes.exchanges import count_parts, grouped, without_duplicates
+from clustering.recipes.fitted import FittedRecipe
+from clustering.recipes.fitting import fit_encodings, fit_projection, fit_repairs, require_rows
+from clustering.recipes.plan import Plan, make_plan
+from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
+from clustering.recipes.rows import Rows, RowSource, Tally, read_block
+from clustering.recipes.schema import Recipe
+from clustering.sources.table import Table
+
+STAGE = "Applying the rules"
+STEPS = 5
+
+
+class RowChoice(Protocol):
+    """A picklable choice among the rows, or among the groups after a group-by rule."""
+
+    @property
+    def rule(self) -> str:
+        """Why the other rows are left out."""
+
+    def mask(self, first_row: int, n_rows: int) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class _Written:
+    """Consecutive prepared blocks and their totals."""
+
+    blocks: list[Ref[PreparedBlock]]
+    sizes: list[int]
+    tally: Tally
+    low: np.ndarray
+    high: np.ndarray
+
+
+def prepare(
+    table: Table,
+    recipe: Recipe,
+    engine: Engine,
+    seed: int = 0,
+    progress: Progress = silent,
+    only: RowChoice | None = None,
+) -> Prepared:
+    """Fit a recipe to a table and apply it. Raises `RecipeError` if it does not fit, or leaves no row.
+
+    With `only`, fills and outlier limits still come from all rows; scaling, levels and PCA from the chosen ones.
+    """
+    plan = make_plan(recipe, table.columns)
+    progress(STAGE, 0, STEPS)
+    source = _select(plan, table, engine, seed, as_of={})
+    require_rows(source.n_rows, source.tally)
+    progress(STAGE, 1, STEPS)
+    repairs = fit_repairs(plan, source, engine)
+    if only:
+        source = replace(source, read=partial(_read_chosen, only, source.read))
+    progress(STAGE, 2, STEPS)
+    encodings = fit_encodings(plan, repairs, source, engine)
+    progress(STAGE, 3, STEPS)
+    fitted = FittedRecipe(
+        recipe=recipe,
+        seed=seed,
+        inputs=plan.inputs,
+        id_columns=plan.ids,
+        profile_columns=plan.profile,
+        as_of=source.as_of,
+        repairs=repairs,
+        encodings=encodings,
+        projection=fit_projection(plan, repairs, encodings, source, engine),
+    )
+    progress(STAGE, 4, STEPS)
+    written = _write(plan, fitted, source, engine)
+    require_rows(sum(written.sizes), written.tally)
+    progress(STAGE, STEPS, STEPS)
+    return _prepared(table, source, fitted, written, _constant_features(fitted, written))
+
+
+def apply(table: Table, fitted: FittedRecipe, engine: Engine, progress: Progress = silent) -> Prepared:
+    """Apply a fitted recipe to a table that has its input columns, in any order and letter case."""
+    scope = Scope(table.columns)
+    if absent := [f"“{column.name}”" for column in fitted.inputs if column.name not in scope]:
+        raise RecipeError(f"The data lacks {in_words(absent)}, which the rules need.")
+    plan = make_plan(fitted.recipe, fitted.inputs)
+    progress(STAGE, 0, 1)
+    source = _select(plan, table, engine, fitted.seed, fitted.as_of)
+    written = _write(plan, fitted, source, engine)
+    progress(STAGE, 1, 1)
+    return _prepared(table, source, fitted, written, constant=())
+
+
+def _select(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Mapping[str, float]) -> RowSource:
+    """The rows, or groups, after every rule that needs no statistics."""
+    if not table.n_rows:
+        raise RecipeError("The table has no rows.")
+    scope = Scope(table.columns)
+    spellings = [scope.find(column.name).name for column in plan.inputs]
+    source = RowSource(partial(read_block, plan, spellings), table.blocks, table.n_rows)
+    parts = count_parts(table.n_rows, len(plan.inputs))
+    if plan.duplicate_keys:
+        source = without_duplicates(source, plan.duplicate_keys, engine, parts)
+    if plan.grouping:
+        source = grouped(source, plan.grouping, plan.rules, engine, parts, as_of)
+    return replace(source, read=partial(_read_selected, plan, seed, source.read))
+
+
+def _read_selected(plan: Plan, seed: int, read: Callable[[Any], Rows], block: Any) -> Rows:
+    return select_rows(plan, seed, read(block))
+
+
+def _read_chosen(only: RowChoice, read: Callable[[Any], Rows], block: Any) -> Rows:
+    rows = read(block)
+    rows.drop(only.rule, ~only.mask(rows.first_row, len(rows.keep)))
+    return rows
+
+
+def _write(plan: Plan, fitted: FittedRecipe, source: RowSource, engine: Engine) -> _Written:
+    task = partial(_write_block, plan, fitted, source.read, engine.store)
+    written = engine.reduce(task, source.blocks, _merge)
+    return replace(written, tally=source.tally.add(written.tally))
+
+
+def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
+    rows = read(block)
+    values = repair(plan, fitted.repairs, rows)
+    dimensions = encode(plan, fitted.encodings, values.profile, rows.tally)
+    low, high = dimensions.min(axis=1, initial=np.inf), dimensions.max(axis=1, initial=-np.inf)
+    prepared = PreparedBlock(
+        first_row=rows.first_row,
+        n_rows=len(rows.keep),
+        kept=np.flatnonzero(rows.keep).astype(np.int32),
+        X=to_points(dimensions, fitted.projection),
+        sample_weight=values.weights,
+        ids=pa.table({name: rows.columns[name] for name in plan.ids}),
+        profile=values.profile,
+    )
+    return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, low, high)
+
+
+def _merge(left: _Written, right: _Written) -> _Written:
+    return _Written(
+        left.blocks + right.blocks,
+        left.sizes + right.sizes,
+        left.tally.add(right.tally),
+        np.minimum(left.low, right.low),
+        np.maximum(left.high, right.high),
+    )
+
+
+def _constant_features(fitted: FittedRecipe, written: _Written) -> tuple[str, ...]:
+    owners = [encoding.name for encoding in fitted.encodings for _ in encoding.dimensions]
+    varying = {name for name, varies in zip(owners, written.low < written.high, strict=True) if varies}
+    return tuple(name for name in fitted.feature_names if name not in varying)
+
+
+def _prepared(
+    table: Table, source: RowSource, fitted: FittedRecipe, written: _Written, constant: tuple[str, ...]
+) -> Prepared:
+    tally = written.tally
+    notes = [
+        _counted("Missing values filled", tally.filled),
+        _counted("Values capped", tally.capped),
+        _counted("Rows with a category that the rules have not seen", tally.unseen),
+    ]
+    if constant:
+        verbs = ("is", "contributes") if len(constant) == 1 else ("are", "contribute")
+        notes.append(f"{in_words(constant)} {verbs[0]} the same in every row after the rules, and {verbs[1]} nothing.")
+    if projection := fitted.projection:
+        kept = f"{len(projection.components):,} of {len(projection.mean):,} dimensions"
+        notes.append(f"PCA keeps {kept}, with {projection.variance_kept:.1%} of the variance.")
+    return Prepared(
+        blocks=tuple(written.blocks),
+        block_sizes=tuple(written.sizes),
+        fitted=fitted,
+        n_source_rows=table.n_rows,
+        n_rows=source.n_rows,
+        removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
+        constant=constant,
+        unseen=dict(+tally.unseen),
+        notes=tuple(filter(None, notes)),
+    )
+
+
+def _counted(what: str, by_column: Counter[str]) -> str:
+    counts = [f"{name} ({count:,})" for name, count in by_column.most_common() if count]
+    return f"{what}: {in_words(counts)}." if counts else ""

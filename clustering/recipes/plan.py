@@ -1,0 +1,201 @@
+"""A recipe bound to a table's columns: names resolved, types checked, steps put in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from clustering.errors import RecipeError
+from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC, Scope
+from clustering.recipes.expressions import Expression, derived_expression, filter_expression, names_read
+from clustering.recipes.schema import Aggregate, ColumnRule, Group, Recipe
+from clustering.sources.table import Column, Kind
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The row-wise steps on source rows, or on groups."""
+
+    derived: tuple[Expression, ...]
+    filters: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    keys: tuple[str, ...]
+    aggregates: tuple[Aggregate, ...]
+    stage: Stage
+
+
+@dataclass(frozen=True)
+class ProfileColumn:
+    name: str
+    role: Literal["feature", "describe"]
+    kind: Literal["number", "category"]
+    cycle: float | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All names are spelt as the table spells them."""
+
+    recipe: Recipe
+    inputs: tuple[Column, ...]
+    """The source columns that must be read."""
+    rules: dict[str, ColumnRule]
+    stage: Stage
+    duplicate_keys: tuple[str, ...]
+    grouping: Grouping | None
+    ids: tuple[str, ...]
+    weight: str | None
+    profile: tuple[ProfileColumn, ...]
+
+    @property
+    def features(self) -> list[ProfileColumn]:
+        return [column for column in self.profile if column.role == "feature"]
+
+
+def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
+    """Raises `RecipeError` if the recipe does not fit these columns."""
+    scope, stage, grouping, final_names = _lay_out(recipe, columns)
+    named = {scope.find(name): rule for rule in recipe.columns for name in rule.names if _has_effect(rule, name, scope)}
+    for column, rule in named.items():
+        _check_rule_fits(rule, column)
+        if column.name not in final_names and (rule.role != "ignore" or rule.needs_fitting):
+            raise RecipeError(
+                f"After grouping, “{column.name}” no longer exists. Add a summary of it, such as its sum, and set "
+                "the column itself to “ignore”, with no outlier rule and no mean or median fill."
+            )
+    profile = [_profile_column(column, rule) for column, rule in named.items() if rule.role in ("feature", "describe")]
+    if not any(column.role == "feature" for column in profile):
+        raise RecipeError("There is nothing to cluster on: make at least one column a feature.")
+
+    ids = [*(grouping.keys if grouping else ()), *(column.name for column, rule in named.items() if rule.role == "id")]
+    duplicate_keys = _duplicate_keys(recipe, columns, stage)
+    used = {column.name for column, rule in named.items() if _is_read(rule)} | {*ids, *duplicate_keys}
+    used |= {name for expression in stage.derived + stage.filters for name in expression.reads}
+    used |= {aggregate.of for aggregate in grouping.aggregates if aggregate.of} if grouping else set()
+    return Plan(
+        recipe=recipe,
+        inputs=tuple(column for column in columns if column.name in used),
+        rules={column.name: rule for column, rule in named.items()},
+        stage=stage,
+        duplicate_keys=duplicate_keys,
+        grouping=grouping,
+        ids=tuple(dict.fromkeys(ids)),
+        weight=next((column.name for column, rule in named.items() if rule.role == "weight"), None),
+        profile=tuple(sorted(profile, key=lambda column: column.role != "feature")),
+    )
+
+
+def new_columns(recipe: Recipe, columns: Sequence[Column]) -> list[Column]:
+    """The columns that the recipe adds to the table's."""
+    scope = _lay_out(recipe, columns)[0]
+    aggregates = recipe.group.aggregates if recipe.group else ()
+    return [scope.find(name) for name in [rule.name for rule in recipe.derived] + [rule.name for rule in aggregates]]
+
+
+def _lay_out(recipe: Recipe, columns: Sequence[Column]) -> tuple[Scope, Stage, Grouping | None, set[str]]:
+    """Every column, the steps before and after grouping, and the names that are left at the end.
+
+    A formula or filter runs after grouping if it reads an aggregate, directly or through another formula.
+    """
+    late = {aggregate.name.casefold() for aggregate in recipe.group.aggregates} if recipe.group else set()
+    for rule in recipe.derived:
+        if late and late & {name.casefold() for name in names_read(rule)} and rule.name.casefold() not in late:
+            late.add(rule.name.casefold())
+    late_filters = [rule for rule in recipe.filters if late & {name.casefold() for name in names_read(rule)}]
+
+    def stage_in(scope: Scope, is_late: bool) -> Stage:
+        derived = []
+        for rule in recipe.derived:
+            if (rule.name.casefold() in late) == is_late:
+                derived.append(derived_expression(rule, scope))
+                scope.add(Column(rule.name, derived[-1].kind))
+        filters = [filter_expression(rule, scope) for rule in recipe.filters if (rule in late_filters) == is_late]
+        return Stage(tuple(derived), tuple(filters))
+
+    scope = Scope(columns)
+    stage = stage_in(scope, is_late=False)
+    if not recipe.group:
+        return scope, stage, None, {column.name for column in columns} | {rule.name for rule in stage.derived}
+
+    keys, aggregates, summaries = _resolve_group(recipe.group, scope)
+    grouped_scope = Scope(keys)
+    for column in summaries:
+        scope.add(column)
+        grouped_scope.add(column)
+    grouping = Grouping(tuple(key.name for key in keys), aggregates, stage_in(grouped_scope, is_late=True))
+    for expression in grouping.stage.derived:
+        scope.add(Column(expression.name, expression.kind))
+    final_names = {column.name for column in keys + summaries} | {rule.name for rule in grouping.stage.derived}
+    return scope, stage, grouping, final_names
+
+
+def _resolve_group(group: Group, scope: Scope) -> tuple[list[Column], tuple[Aggregate, ...], list[Column]]:
+    aggregates, summaries = [], []
+    for aggregate in group.aggregates:
+        source = scope.find(aggregate.of) if aggregate.of else None
+        aggregates.append(aggregate.model_copy(update={"of": source and source.name}))
+        summaries.append(Column(aggregate.name, _summary_kind(aggregate, source)))
+    return list(dict.fromkeys(map(scope.find, group.by))), tuple(aggregates), summaries
+
+
+def _summary_kind(aggregate: Aggregate, source: Column | None) -> Kind:
+    if source is None or aggregate.take in ("count", "distinct"):
+        return "integer"
+    if aggregate.take in ("min", "max"):
+        return source.kind
+    if source.kind not in (DATED if aggregate.take == "recency" else (*NUMERIC, "boolean")):
+        raise RecipeError(f"“{source.name}” holds {KIND_WORDS[source.kind]}, so it has no {aggregate.take}.")
+    return "number"
+
+
+def _duplicate_keys(recipe: Recipe, columns: Sequence[Column], stage: Stage) -> tuple[str, ...]:
+    if isinstance(recipe.drop_duplicates, bool):
+        return tuple(column.name for column in columns) if recipe.drop_duplicates else ()
+    scope = Scope([*columns, *(Column(expression.name, expression.kind) for expression in stage.derived)])
+    return tuple(dict.fromkeys(scope.find(name).name for name in recipe.drop_duplicates))
+
+
+def _is_read(rule: ColumnRule) -> bool:
+    return rule.role != "ignore" or rule.has_range or rule.needs_fitting
+
+
+def _has_effect(rule: ColumnRule, name: str, scope: Scope) -> bool:
+    """A column that is merely ignored need not exist."""
+    return _is_read(rule) or name in scope
+
+
+def _profile_column(column: Column, rule: ColumnRule) -> ProfileColumn:
+    kind: Literal["number", "category"] = "number" if column.kind in NUMERIC and not rule.category else "category"
+    return ProfileColumn(column.name, "feature" if rule.role == "feature" else "describe", kind, rule.cycle)
+
+
+def _check_rule_fits(rule: ColumnRule, column: Column) -> None:
+    holds = f"“{column.name}” holds {KIND_WORDS[column.kind]}"
+    if rule.role == "feature" and column.kind in ("date", "time", "datetime") and not rule.category:
+        raise RecipeError(f"{holds}, which cannot be a feature. Derive a part of it, such as the weekday or hour.")
+    if column.kind in NUMERIC:
+        words = [code for code in rule.missing_codes if isinstance(code, str)]
+        words += [rule.fill] if isinstance(rule.fill, str) and not rule.has_fitted_fill else []
+        if words:
+            raise RecipeError(f"{holds}, so its missing codes and its fill value must be numbers, not “{words[0]}”.")
+    elif rule.has_range:
+        raise RecipeError(f"{holds}, so it has no valid range. Use a row filter.")
+    elif column.kind != "text" and rule.missing_codes:
+        raise RecipeError(f"{holds}: missing codes are for numbers and text. Use a row filter.")
+    elif column.kind != "text" and rule.fill is not None and rule.role not in ("feature", "describe"):
+        raise RecipeError(f"{holds}, so it can be filled only as a feature or a described column.")
+    if column.kind in NUMERIC and not rule.category:
+        return
+    for_numbers = {
+        "be filled with a mean or median": rule.has_fitted_fill,
+        "have outliers": rule.outliers != "keep",
+        "be multiplied, divided or logged": rule.log or rule.multiply != 1 or rule.divide != 1,
+        "be cyclic": rule.cycle is not None,
+        "be the row weight": rule.role == "weight",
+    }
+    for action, is_asked in for_numbers.items():
+        if is_asked:
+            subject = f"“{column.name}” is a category" if rule.category else holds
+            raise RecipeError(f"{subject}, so it cannot {action}.")

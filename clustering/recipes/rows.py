@@ -1,0 +1,169 @@
+"""The rules that need no statistics: missing codes, valid ranges, derived columns, filters and sampling."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.errors import RecipeError
+from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC
+from clustering.recipes.plan import Plan, Stage
+from clustering.recipes.schema import ColumnRule
+from clustering.sources.table import ARROW_TYPES, Block, Column
+
+SAMPLE_STREAM = 0x5A
+
+
+@dataclass
+class Tally:
+    """What the rules did: rows removed by rule, and values changed by column."""
+
+    removed: Counter[str] = field(default_factory=Counter)
+    filled: Counter[str] = field(default_factory=Counter)
+    capped: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Tally") -> "Tally":
+        # Unlike +, update keeps rules that removed nothing here, and so the order in which rules apply.
+        self.removed.update(other.removed)
+        self.filled.update(other.filled)
+        self.capped.update(other.capped)
+        self.unseen.update(other.unseen)
+        return self
+
+
+@dataclass
+class Rows:
+    """One task's working copy of a block. Removed rows stay in `columns`, so positions never shift."""
+
+    first_row: int
+    columns: dict[str, pa.ChunkedArray]
+    keep: np.ndarray
+    tally: Tally = field(default_factory=Tally)
+
+    def drop(self, rule: str, unwanted: np.ndarray | None) -> None:
+        """Remove rows. Each is counted under the first rule that removes it."""
+        self.tally.removed[rule] += 0
+        if unwanted is not None:
+            self.tally.removed[rule] += self.count(unwanted)
+            self.keep &= ~unwanted
+
+    def drop_missing(self, name: str) -> None:
+        column = self.columns[name]
+        self.drop(f"{name} is missing", as_mask(column.is_null()) if column.null_count else None)
+
+    def count(self, mask: np.ndarray) -> int:
+        return int(np.count_nonzero(mask & self.keep))
+
+    def kept(self, names: Iterable[str]) -> pa.Table:
+        table = pa.table({name: self.columns[name] for name in names})
+        return table if self.keep.all() else table.filter(self.keep)
+
+
+@dataclass(frozen=True)
+class RowSource:
+    """Blocks, and the task that reads one. Each pass reads them anew, so no copy of the table is held."""
+
+    read: Callable[[Any], Rows]
+    blocks: Sequence[Any]
+    n_rows: int
+    tally: Tally = field(default_factory=Tally)
+    """If the rows are groups: what happened to the source rows."""
+    as_of: dict[str, float] = field(default_factory=dict)
+    """If the rows are groups: for each recency, the day since 1970 that it is counted up to."""
+
+
+def as_mask(condition: pa.ChunkedArray) -> np.ndarray:
+    """True where the condition holds, and False where it fails or is unknown."""
+    return condition.fill_null(False).to_numpy()
+
+
+def as_floats(column: pa.ChunkedArray) -> np.ndarray:
+    """float64, with NaN for missing values."""
+    return column.to_numpy().astype(np.float64, copy=False)
+
+
+def from_floats(values: np.ndarray) -> pa.ChunkedArray:
+    missing = np.isnan(values)
+    return pa.chunked_array([pa.array(values, mask=missing if missing.any() else None)])
+
+
+def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
+    """A block after the first stage. `spellings` are this table's names for the plan's inputs."""
+    read = zip(plan.inputs, block.read(spellings).columns, strict=True)
+    columns = {wanted.name: _as_kind(wanted, values) for wanted, values in read}
+    return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
+
+
+def run_stage(stage: Stage, rules: Mapping[str, ColumnRule], rows: Rows) -> Rows:
+    for name in rows.columns:
+        if name in rules:
+            _clean(rows, name, rules[name])
+    for expression in stage.derived:
+        rows.columns[expression.name] = expression.evaluate(rows.columns)
+        if expression.name in rules:
+            _clean(rows, expression.name, rules[expression.name])
+    for expression in stage.filters:
+        rows.drop(f"Fails the filter {expression.name}", ~as_mask(expression.evaluate(rows.columns)))
+    return rows
+
+
+def drop_unsampled(rows: Rows, share: float, seed: int) -> None:
+    """Row i takes draw i of one stream, so the sample does not depend on the block borders."""
+    stream = np.random.PCG64([seed, SAMPLE_STREAM]).advance(rows.first_row)
+    rows.drop(f"Not in the {share * 100:g}% sample", np.random.Generator(stream).random(len(rows.keep)) >= share)
+
+
+def fill_constant(rows: Rows, name: str, rule: ColumnRule) -> None:
+    """A column that holds no numbers becomes text."""
+    column = rows.columns[name]
+    if rule.fill is None or rule.has_fitted_fill or not column.null_count:
+        return
+    rows.tally.filled[name] += rows.count(as_mask(column.is_null()))
+    fill = pa.scalar(float(rule.fill) if column.type in (pa.int64(), pa.float64()) else str(rule.fill))
+    rows.columns[name] = column.cast(fill.type, safe=False).fill_null(fill)
+
+
+def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """New data may have been imported with other types: a code as a number, an empty column as text."""
+    wanted_type = ARROW_TYPES[wanted.kind]
+    if values.type == wanted_type or (wanted.kind in NUMERIC and values.type in (pa.int64(), pa.float64())):
+        return values
+    if values.null_count == len(values):
+        return pa.chunked_array([pa.nulls(len(values), wanted_type)])
+    if wanted.kind == "text" or (wanted.kind in DATED and values.type in (pa.date32(), pa.timestamp("us"))):
+        return values.cast(wanted_type, safe=False)
+    example = values.drop_null()[0]
+    raise RecipeError(f"“{wanted.name}” should hold {KIND_WORDS[wanted.kind]}, but has values such as “{example}”.")
+
+
+def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:
+    column = rows.columns[name]
+    is_text = column.type == pa.string()
+    if rule.missing_codes:
+        codes = pa.array([str(code) if is_text else float(code) for code in rule.missing_codes])
+        column = pc.if_else(pc.is_in(column.cast(codes.type, safe=False), codes), None, column)
+    if rule.has_range:
+        column = _enforce_range(rows, name, rule, column)
+    rows.columns[name] = column
+    # Dates and conditions keep their type for the formulas, and are filled once those have run.
+    if column.type in (pa.string(), pa.int64(), pa.float64()):
+        fill_constant(rows, name, rule)
+
+
+def _enforce_range(rows: Rows, name: str, rule: ColumnRule, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    low = -np.inf if rule.min is None else rule.min
+    high = np.inf if rule.max is None else rule.max
+    values = as_floats(column)
+    outside = (values < low) | (values > high)
+    if rule.outside == "cap":
+        rows.tally.capped[name] += rows.count(outside)
+        return from_floats(values.clip(low, high))
+    if rule.outside == "missing":
+        return pc.if_else(outside, None, column)
+    rows.drop(f"{name} is outside its valid range", outside)
+    return column

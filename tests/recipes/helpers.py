@@ -1,0 +1,46 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.engines.local import LocalEngine
+from clustering.recipes.pipeline import apply, prepare
+from clustering.recipes.prepared import Prepared
+from clustering.recipes.schema import Recipe
+from clustering.sources.frames import table_from
+
+
+@dataclass
+class Outcome:
+    """The prepared blocks, joined."""
+
+    prepared: Prepared
+    X: np.ndarray
+    rows: list
+    profile: dict
+    ids: dict
+    removed: dict
+
+
+def joined(prepared):
+    blocks = [ref.get() for ref in prepared.blocks]
+    return Outcome(
+        prepared,
+        X=np.concatenate([block.X for block in blocks]).astype(np.float64),
+        rows=np.concatenate([block.first_row + block.kept for block in blocks]).tolist(),
+        profile=pa.concat_tables(block.profile for block in blocks).to_pydict(),
+        ids=pa.concat_tables(block.ids for block in blocks).to_pydict(),
+        removed={removal.rule: removal.rows for removal in prepared.removed},
+    )
+
+
+def run(columns, /, block_rows=3, seed=0, **rules):
+    """Prepare these columns. The blocks are tiny, so that every statistic and key spans several."""
+    engine = LocalEngine(1)
+    rules.setdefault("scale", "none")
+    return joined(prepare(table_from(pa.table(columns), engine, block_rows), Recipe.parse(rules), engine, seed))
+
+
+def score(columns, outcome, block_rows=3):
+    engine = LocalEngine(1)
+    return joined(apply(table_from(pa.table(columns), engine, block_rows), outcome.prepared.fitted, engine))
