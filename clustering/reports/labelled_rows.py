@@ -1,0 +1,79 @@
+"""The rows of the dataset, as they were imported, with their clusters."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from clustering.analysis.result import Result
+from clustering.errors import ClusteringError
+from clustering.reports.scene import Names
+from clustering.reports.tables import cluster_names, join_columns, label_columns
+from clustering.sources.table import Table
+
+Labelled = Iterator[tuple[pa.Table, dict[int, pa.Array]]]
+
+
+def untraceable_keys(result: Result, source: Table) -> list[str]:
+    """Group keys that a rule derived, so that the dataset's rows cannot be matched with their groups."""
+    if result.info.fitted.recipe.group is None:
+        return []
+    return [key for key in result.info.fitted.id_columns if key not in {column.name for column in source.columns}]
+
+
+def labelled_tables(result: Result, source: Table, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
+    """After a group-by rule, a row gets the cluster of its group."""
+    if keys := untraceable_keys(result, source):
+        raise ClusteringError(f"The rows were grouped by “{keys[0]}”, which is not a column of the dataset.")
+    named = cluster_names(result, ks, names)
+    match = _by_position if result.info.fitted.recipe.group is None else _by_key
+    return (join_columns({}, rows, label_columns(clusters, named)) for rows, clusters in match(result, source, ks))
+
+
+def parquet_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
+    """One file, in pieces, with a row group for each table."""
+    remaining = iter(tables)
+    first = next(remaining)
+    written = io.BytesIO()
+    with pq.ParquetWriter(written, first.schema, store_schema=False) as writer:
+        for table in chain([first], remaining):
+            writer.write_table(table)
+            yield written.getvalue()
+            written.seek(0)
+            written.truncate()
+    yield written.getvalue()
+
+
+def _source_tables(source: Table) -> Iterator[pa.Table]:
+    columns = [column.name for column in source.columns]
+    return (block.read(columns) for block in source.blocks)
+
+
+def _by_position(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
+    for rows, assigned in zip(_source_tables(source), result.assignments(ks), strict=True):
+        yield rows, assigned.clusters
+
+
+def _by_key(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
+    blocks = list(result.assignments(ks))
+    keys = result.info.fitted.id_columns
+    groups = _key_texts(pa.concat_tables(block.ids for block in blocks), keys)
+    order = pc.sort_indices(groups)
+    groups = groups.take(order).to_numpy()
+    clusters = {k: pa.concat_arrays([block.clusters[k] for block in blocks]).take(order) for k in ks}
+    for rows in _source_tables(source):
+        # Searching the sorted keys for a block's distinct ones spares each block a hash table of all groups.
+        own = _key_texts(rows, keys).combine_chunks().dictionary_encode()
+        wanted = own.dictionary.to_numpy(zero_copy_only=False)
+        places = np.searchsorted(groups, wanted).clip(max=len(groups) - 1)
+        found = pa.array(places, mask=groups[places] != wanted).take(own.indices)
+        yield rows, {k: numbers.take(found) for k, numbers in clusters.items()}
+
+
+def _key_texts(table: pa.Table, keys: Sequence[str]) -> pa.ChunkedArray:
+    parts = [table[key].cast(pa.string()) for key in keys]
+    return pc.binary_join_element_wise(*parts, "\x1f", null_handling="replace", null_replacement="\x1e")

@@ -1,0 +1,58 @@
+"""The colours of charts. Figures are built in the light ones; a dark page swaps them by `DARK`."""
+
+# Okabe and Ito's six chromatic colours, then six more. Each shows on white and on the dark surface.
+CLUSTER_COLORS = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#7548e0",
+    "#d9cf6c",
+    "#9c3d5e",
+    "#7fd6c2",
+    "#7a6a2f",
+    "#9a8cf5",
+)
+MARKER_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+
+SURFACE = "#ffffff"
+TEXT = "#171b26"
+MUTED = "#565e70"
+GRID = "#e9ebf0"
+NEUTRAL = "#8b93a3"
+FAINT = "#d3d7df"
+ACCENT = "#3d4fd6"
+SELECTED = "#edefff"
+BELOW, MIDDLE, ABOVE = "#2b6cb8", "#f3f4f7", "#c8551b"
+
+DARK = {
+    SURFACE: "#171b24",
+    TEXT: "#e8ebf2",
+    MUTED: "#a2abbd",
+    GRID: "#2a303e",
+    FAINT: "#414a5d",
+    ACCENT: "#9ba9ff",
+    SELECTED: "#212848",
+    BELOW: "#4f9be8",
+    MIDDLE: "#222836",
+    ABOVE: "#ee8a45",
+}
+
+DIVERGING = [[0, BELOW], [0.5, MIDDLE], [1, ABOVE]]
+SEQUENTIAL = [[0, MIDDLE], [1, ACCENT]]
+
+
+def cluster_color(index: int) -> str:
+    return CLUSTER_COLORS[index % len(CLUSTER_COLORS)]
+
+
+def cluster_symbol(index: int) -> str:
+    """Tells apart neighbours in the palette, and clusters that share a colour."""
+    return MARKER_SYMBOLS[index % len(MARKER_SYMBOLS)]
+
+
+def translucent(color: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(color[1:])
+    return f"rgba({red},{green},{blue},{opacity})"

@@ -1,0 +1,65 @@
+"""One HTML file that tells a run's result, and needs no server or network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+
+from clustering.analysis.glossary import VERDICTS
+from clustering.analysis.result import Result
+from clustering.reports import grids, solution_charts, text
+from clustering.reports.column_charts import column_chart
+from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, explain, metric_charts
+from clustering.reports.flow_chart import flow_chart, ks_around
+from clustering.reports.scene import Names, make_scene
+
+MOST_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class Cover:
+    """What the user said about a run."""
+
+    title: str = "Cluster report"
+    chosen_k: int | None = None
+    note: str = ""
+
+
+def featured_k(result: Result, ks: Sequence[int], cover: Cover) -> int:
+    """The solution that a report describes."""
+    return next(k for k in (cover.chosen_k, result.recommendation.k, *ks) if k is not None and k in ks)
+
+
+def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -> str:
+    k = featured_k(result, ks, cover)
+    scene = make_scene(result, k, names)
+    columns = scene.columns[:MOST_COLUMNS]
+    overview = solution_charts.size_histogram if scene.is_crowded else solution_charts.profile_lines_chart
+    return _template().render(
+        cover=cover,
+        result=result,
+        scene=scene,
+        verdicts=VERDICTS,
+        drivers=grids.driver_shares(scene),
+        wide_charts=[solution_charts.heat_map_chart(scene), overview(scene)],
+        paired_charts=[solution_charts.map_chart(scene), solution_charts.silhouette_chart(scene)],
+        columns=[(column_chart(scene, column), grids.column_grid(scene, column)) for column in columns],
+        metrics=grids.TABLED_METRICS,
+        metric_lines=grids.metric_lines(result),
+        metric_charts=metric_charts(result, k),
+        cluster_charts=[cluster_metric_chart(result, key, k, names) for key in CHARTED_CLUSTER_METRICS],
+        flow=flow_chart(result, ks_around(result.ks, k), k, names),
+        plotly_script=files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("clustering.reports"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(number=text.number, share=text.share, explain=explain)
+    environment.globals.update(metric=text.metric)
+    return environment.get_template("report.html")

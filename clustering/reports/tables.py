@@ -1,0 +1,142 @@
+"""The exported tables. What can be long comes in pieces with the same columns. `ks` defaults to all."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.analysis.result import Result
+from clustering.reports.scene import Names, named_clusters
+
+Ks = Sequence[int] | None
+
+METRIC_COLUMNS = pa.schema(
+    {
+        "k": pa.int64(),
+        **dict.fromkeys(("sse", "calinski_harabasz", "davies_bouldin"), pa.float64()),
+        **dict.fromkeys(("silhouette", "simplified_silhouette", "stability"), pa.float64()),
+        "verdict": pa.string(),
+        "recommended": pa.bool_(),
+        **dict.fromkeys(("explained", "separated_share", "gap", "gap_error"), pa.float64()),
+    }
+)
+CLUSTER_COLUMNS = (
+    *("cluster", "name", "size", "share", "mean_squared_distance", "mean_distance", "pooled_sd", "max_distance"),
+    *("weight", "silhouette", "simplified_silhouette", "stability", "flag"),
+    *("description", "rule", "rule_precision", "rule_coverage"),
+)
+STATISTICS = ("mean", "sd", "min", "max", "q1", "median", "q3")
+WIDE_STATISTICS = ("mean", "sd", "min", "max")
+
+
+def metrics_table(result: Result, ks: Ks = None) -> pa.Table:
+    return pa.Table.from_pylist([row for row in result.metrics if row["k"] in (ks or result.ks)], METRIC_COLUMNS)
+
+
+def clusters_table(result: Result, ks: Ks = None, names: Names | None = None) -> pa.Table:
+    return pa.concat_tables(_clusters(result, k, names).select(["k", *CLUSTER_COLUMNS]) for k in ks or result.ks)
+
+
+def profiles_table(result: Result, ks: Ks = None, names: Names | None = None) -> pa.Table:
+    return pa.concat_tables(profile_tables(result, ks, names))
+
+
+def profile_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+    """One row for each cluster and numeric column."""
+    features = result.info.numbers
+    roles = {column.name: column.role for column in result.info.fitted.profile_columns}
+    for k in ks or result.ks:
+        profile = result.solution(k).profile
+        each = np.tile(np.arange(len(features)), k)
+        columns = {
+            "feature": pa.array(features, pa.string()).take(each),
+            **{statistic: _numbers(getattr(profile, statistic)) for statistic in STATISTICS},
+            "population_mean": _numbers(result.population.mean).take(each),
+            "population_sd": _numbers(result.population.sd).take(each),
+            "role": pa.array([roles[name] for name in features], pa.string()).take(each),
+        }
+        yield _per_cluster(_clusters(result, k, names), len(features), columns)
+
+
+def category_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+    """One row for each cluster and level of a category."""
+    categories = [category.name for category in result.info.categories]
+    for k in ks or result.ks:
+        shares = [result.solution(k).shares(name) for name in categories]
+        features = [name for name, part in zip(categories, shares, strict=True) for _ in part.levels]
+        share = np.hstack([np.empty((k, 0)), *(part.share for part in shares)])
+        lift = np.hstack([np.empty((k, 0)), *(part.lift for part in shares)])
+        overall = np.hstack([np.empty(0), *(part.overall for part in shares)])
+        columns = {
+            "feature": pa.array(features * k, pa.string()),
+            "level": pa.array([level for part in shares for level in part.levels] * k, pa.string()),
+            "share": _numbers(share),
+            "population_share": _numbers(np.tile(overall, k)),
+            "lift": _numbers(lift),
+        }
+        yield _per_cluster(_clusters(result, k, names), len(features), columns)
+
+
+def wide_profile_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+    """One row for each cluster."""
+    for k in ks or result.ks:
+        solution = result.solution(k)
+        clusters = _clusters(result, k, names)
+        columns = {name: clusters[name] for name in ("k", "cluster", "name", "size", "share")}
+        for at, feature in enumerate(result.info.numbers):
+            for statistic in WIDE_STATISTICS:
+                columns[f"{feature} {statistic}"] = _numbers(getattr(solution.profile, statistic)[:, at])
+        for category in result.info.categories:
+            shares = solution.shares(category.name)
+            for at, level in enumerate(shares.levels):
+                columns[f"{category.name} = {level} share"] = _numbers(shares.share[:, at])
+        yield pa.table(columns)
+
+
+def assignment_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+    """One row for each input row. Names are given for a single k; for several they would swamp the numbers."""
+    ks = ks or result.ks
+    named = cluster_names(result, ks if len(ks) == 1 else [], names)
+    for block in result.assignments(ks):
+        yield join_columns({"row": pa.array(block.row)}, block.ids, label_columns(block.clusters, named))
+
+
+def cluster_names(result: Result, ks: Sequence[int], names: Names | None) -> dict[int, pa.Array]:
+    """For each k, the names by cluster number; place 0 is not used."""
+    return {k: pa.array(["", *named_clusters(result.solution(k), names)["name"].to_pylist()]) for k in ks}
+
+
+def label_columns(clusters: dict[int, pa.Array], named: dict[int, pa.Array]) -> dict[str, pa.Array]:
+    columns = {}
+    for k, numbers in clusters.items():
+        columns[f"cluster_k{k}"] = numbers
+        if k in named:
+            columns[f"name_k{k}"] = pa.DictionaryArray.from_arrays(numbers, named[k])
+    return columns
+
+
+def join_columns(before: dict[str, pa.Array], own: pa.Table, after: dict[str, pa.Array]) -> pa.Table:
+    """The user's `own` columns between ours. One that has the name of one of ours gets a suffix."""
+    ours = {name.lower() for name in (*before, *after)}
+    taken = ours | {name.lower() for name in own.column_names}
+    columns = dict(before)
+    for name, column in zip(own.column_names, own.columns, strict=True):
+        if name.lower() in ours:
+            while name.lower() in taken:
+                name += "_source"
+        columns[name] = column
+    return pa.table(columns | after)
+
+
+def _clusters(result: Result, k: int, names: Names | None) -> pa.Table:
+    return named_clusters(result.solution(k), names).add_column(0, "k", pa.array(np.full(k, k)))
+
+
+def _per_cluster(clusters: pa.Table, repeats: int, columns: dict[str, pa.Array]) -> pa.Table:
+    keys = clusters.select(["k", "cluster", "name"]).take(np.repeat(np.arange(len(clusters)), repeats))
+    return pa.table(dict(zip(keys.column_names, keys.columns, strict=True)) | columns)
+
+
+def _numbers(values: np.ndarray) -> pa.Array:
+    flat = np.ravel(values)
+    return pa.array(flat, mask=np.isnan(flat))

@@ -1,0 +1,58 @@
+"""Numbers and the user's words, as they appear on pages and in plots."""
+
+import html
+import math
+import textwrap
+
+UNKNOWN = "–"
+SIGNIFICANT_DIGITS = 4
+
+
+def number(value: float | None, digits: int = SIGNIFICANT_DIGITS) -> str:
+    """Rounded for reading, but never before the decimal point: 1,700,000,010 and 1,700,000,001 stay apart."""
+    if value is None or math.isnan(value):
+        return UNKNOWN
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def share(value: float | None) -> str:
+    """A percentage that reads 0% or 100% only if it is exactly that."""
+    if value is None or math.isnan(value):
+        return UNKNOWN
+    if 0 < value < 0.001:
+        return f"{number(100 * value, 1)}%"
+    if 0.999 < value < 1 - 1e-12:
+        return ">99.9%"
+    return f"{value:.1%}".replace(".0%", "%")
+
+
+def metric(key: str, value: float | None) -> str:
+    """The one spelling of a metric of a solution or of a cluster."""
+    if key in ("explained", "separated_share", "share", "rule_precision", "rule_coverage"):
+        return share(value)
+    if value is not None and key in ("silhouette", "simplified_silhouette", "stability", "davies_bouldin", "gap"):
+        return f"{value:.3f}"
+    return number(value)
+
+
+def shorten(text: str, width: int) -> str:
+    """Cuts out the middle, as long names often differ only at their end."""
+    if len(text) <= width:
+        return text
+    tail = width // 3
+    return f"{text[: width - tail - 1].rstrip()}…{text[-tail:].lstrip()}"
+
+
+def plot_text(text: str, width: int = 80) -> str:
+    """Plotly reads tags and entities in every label."""
+    return html.escape(shorten(text, width), quote=False)
+
+
+def plot_lines(text: str, width: int, lines: int) -> str:
+    return "<br>".join(map(plot_text, textwrap.wrap(text, width, max_lines=lines, placeholder="…")))
