@@ -59,6 +59,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
                 "workbench.template_tags",
+                "workbench.result_tags",
             ],
         },
     }

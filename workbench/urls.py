@@ -7,5 +7,6 @@ urlpatterns = [
     path("users/", include("workbench.views.users")),
     path("", include("workbench.views.status")),
     path("runs/", include("workbench.views.runs")),
+    path("runs/", include("workbench.views.results")),
     path("jobs/", include("workbench.views.jobs")),
 ]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clustering.analysis.glossary import METRICS
-from clustering.analysis.records import Profile, Verdict
+from clustering.analysis.records import Flows, Profile, Verdict
 from clustering.analysis.result import Result
 from clustering.analysis.solution import Members
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import palette, text
-from clustering.reports.scene import Scene
+from clustering.reports.scene import Record, Scene, cluster_records
 
 TABLED_METRICS = {
     key: METRICS[key]
@@ -20,6 +20,7 @@ STATISTIC_LABELS = {"mean": "Mean", "sd": "SD", "min": "Min", "q1": "Q1", "media
 ALWAYS_IMPROVING = ("sse", "explained")
 MOST_DRIVERS = 8
 MOST_LEVELS = 8
+MOST_MOVES = 15
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
         ]
         overall = [Cell(text.share(share)) for share in shares.overall[:MOST_LEVELS]]
     lines = [
-        Line(f"{cluster['cluster']} · {cluster['name']}", [Cell(f"{cluster['size']:,}"), *own], cluster["color"])
+        Line(_title(cluster), [Cell(f"{cluster['size']:,}"), *own], cluster["color"])
         for cluster, own in zip(scene.clusters, cells, strict=True)
     ]
     lines.append(Line("All rows", [Cell(f"{scene.result.info.n_kept:,}"), *overall], palette.NEUTRAL))
@@ -134,6 +135,22 @@ def member_grid(title: str, members: Members) -> Grid:
         for row, *cells in zip(members.row.tolist(), *ids, distances, *values, strict=True)
     ]
     return Grid(title, ["Row", *members.ids.column_names, "Distance", *members.values.column_names], lines)
+
+
+def move_grid(source: Scene, target: Scene, flows: Flows) -> Grid:
+    """The largest groups of rows that two solutions both keep together."""
+    origins = cluster_records(source.table.take(flows.source[:MOST_MOVES] - 1))
+    goals = cluster_records(target.table.take(flows.target[:MOST_MOVES] - 1))
+    lines = []
+    for origin, goal, rows in zip(origins, goals, flows.rows[:MOST_MOVES].tolist(), strict=True):
+        figures = f"{rows:,}", text.share(rows / origin["size"]), text.share(rows / goal["size"])
+        lines.append(Line(f"{_title(origin)}  →  {_title(goal)}", list(map(Cell, figures)), origin["color"]))
+    way = f"From k = {source.solution.k} to k = {target.solution.k}"
+    return Grid("The largest moves", [way, "Rows", "Of the first", "Of the second"], lines)
+
+
+def _title(cluster: Record) -> str:
+    return f"{cluster['cluster']} · {text.shorten(cluster['name'], 60)}"
 
 
 def _best_value(result: Result, key: str) -> str | None:

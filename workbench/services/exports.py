@@ -1,0 +1,60 @@
+"""The downloads of a run: the library's files, and those that need its dataset or its model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from clustering.analysis.result import Result
+from clustering.model import Model
+from clustering.reports.csv_text import csv_chunks
+from clustering.reports.files import FILES, Export
+from clustering.reports.labelled_rows import labelled_tables, parquet_chunks, untraceable_keys
+from workbench.models import Run
+from workbench.services.results import cover_of, names_of
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    group: str
+    title: str
+    contents: str
+
+
+DOWNLOADS = (
+    Download("report.html", "To present", "Report", "The clusters, their profiles and the evidence. Opens offline."),
+    Download("workbook.xlsx", "To present", "Excel workbook", "The recommendation and the tables, a sheet for each."),
+    Download("profiles.csv", "Tables", "Profiles", "Mean, SD, range and quartiles of each cluster, in your units."),
+    Download("profiles_wide.csv", "Tables", "Profiles, wide", "One row for each cluster, with features side by side."),
+    Download("categories.csv", "Tables", "Categories", "Each value’s share and lift in each cluster."),
+    Download("clusters.csv", "Tables", "Clusters", "Name, size, cohesion, description and rule of each cluster."),
+    Download("metrics.csv", "Tables", "Metrics", "Every metric and the verdict for each k."),
+    Download("assignments.csv", "Rows", "Assignments", "Each row’s number, id and cluster."),
+    Download("rows.csv", "Rows", "Your rows with their cluster", "All columns of the dataset, with cluster and name."),
+    Download("rows.parquet", "Rows", "The same as Parquet", "Smaller and typed; best for large data."),
+    Download("recipe.json", "To use again", "Recipe", "The rules of this run."),
+    Download("model.json", "To use again", "Model", "The fitted rules, and the centres and names of every k."),
+)
+
+
+def downloads_of(run: Run, result: Result) -> list[Download]:
+    """Those that this run can give."""
+    lacking = set()
+    if not result.info.categories:
+        lacking.add("categories.csv")
+    if untraceable_keys(result, run.dataset.table()):
+        lacking |= {"rows.csv", "rows.parquet"}
+    return [download for download in DOWNLOADS if download.name not in lacking]
+
+
+def export_stream(*, run: Run, result: Result, name: str, k: int | None = None) -> Iterable[bytes]:
+    """One of `DOWNLOADS`, for one k or for all. A refusal comes now, before the first byte."""
+    ks = result.ks if k is None else [result.solution(k).k]
+    names = names_of(run)
+    if name in ("rows.csv", "rows.parquet"):
+        encode = csv_chunks if name == "rows.csv" else parquet_chunks
+        return encode(labelled_tables(result, run.dataset.table(), ks, names))
+    if name == "recipe.json":
+        return [result.info.fitted.recipe.to_json().encode()]
+    if name == "model.json":
+        return [Model.from_result(result, names).to_json().encode()]
+    return FILES[name](Export(result, ks, names, cover_of(run)))

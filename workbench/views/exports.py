@@ -1,0 +1,37 @@
+"""The list of a run's downloads, and the downloads."""
+
+from pathlib import PurePath
+
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from workbench.services.exports import DOWNLOADS, downloads_of, export_stream
+from workbench.views.run_pages import RunPage, run_page
+
+CONTENT_TYPES = {
+    ".csv": "text/csv; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".json": "application/json",
+    ".parquet": "application/vnd.apache.parquet",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+@run_page
+def exports(page: RunPage) -> HttpResponse:
+    downloads = downloads_of(page.run, page.result)
+    return page.render("results/exports.html", k=page.asked_k(), featured_k=page.selected_k(), downloads=downloads)
+
+
+@run_page
+def download(page: RunPage, file: str) -> StreamingHttpResponse:
+    k = page.asked_k()
+    if file not in {download.name for download in DOWNLOADS} or (k is None and page.request.GET.get("k")):
+        raise Http404
+    path = PurePath(file)
+    saved_as = f"{path.stem}_k{k}{path.suffix}" if k and path.suffix != ".json" else file
+    return StreamingHttpResponse(
+        export_stream(run=page.run, result=page.result, name=file, k=k),
+        content_type=CONTENT_TYPES[path.suffix],
+        headers={"Content-Disposition": str(content_disposition_header(True, saved_as))},
+    )
