@@ -34,6 +34,10 @@ class Candidate:
         return -1.0 if self.summary.silhouette is None else self.summary.silhouette
 
     @property
+    def groups(self) -> int:
+        return self.summary.separated_clusters
+
+    @property
     def unstable(self) -> bool:
         return judge(self.summary, self.evidence).verdict == "unstable"
 
@@ -71,7 +75,7 @@ def judge(summary: SolutionSummary, evidence: Evidence | None) -> Judgement:
         repeats = f"Refits on resampled rows find the same clusters (stability {evidence.stability:.2f})."
     if summary.separated:
         return Judgement("natural", f"Sparse zones part the clusters from their neighbours. {repeats}")
-    apart = round(summary.separated_share * summary.k)
+    apart = summary.separated_clusters
     borders = "No cluster is shown to stand apart from its neighbours."
     if apart:
         borders = f"A sparse zone sets only {apart:,} of the {summary.k:,} clusters apart."
@@ -84,10 +88,14 @@ def recommend(candidates: Sequence[Candidate], distinct_rows: int) -> Recommenda
     The second step is needed because the silhouette favours a few far-apart families over the groups inside them.
     """
     ranked = sorted(candidates, key=_merit, reverse=True)
-    finer = [other for other in candidates if other.k > ranked[0].k and other.summary.separated]
-    best = max(finer, key=lambda other: other.k, default=ranked[0])
+    finer = [other for other in candidates if other.summary.separated and other.groups > ranked[0].k]
+    best = max(finer, key=lambda other: other.groups, default=ranked[0])
     others = [other for other in ranked if other is not best and other.k > 1]
-    runners_up = [RunnerUp(other.k, _compare(other, best)) for other in others[:MOST_RUNNERS_UP]]
+    # Calinski-Harabasz sees overlapping groups that the silhouette joins, so its favourite deserves a look.
+    favourite = max(ranked, key=lambda other: other.summary.calinski_harabasz or 0)
+    if favourite in others[1:] and not favourite.unstable:
+        others = [others[0], favourite]
+    runners_up = [RunnerUp(other.k, _compare(other, best, other is favourite)) for other in others[:MOST_RUNNERS_UP]]
     edge, further_ks = _edge(best.k, [candidate.k for candidate in candidates], distinct_rows)
     direction = "upward" if edge == "upper" else "downward"
     edge_note = f"The best k is at the edge: extend the range {direction}." if edge else ""
@@ -140,13 +148,16 @@ def _agreeing_metrics(best: Candidate, candidates: Sequence[Candidate]) -> list[
     return [name for name, won in contests.items() if won]
 
 
-def _compare(other: Candidate, best: Candidate) -> str:
-    close = abs(other.silhouette - best.silhouette) <= CLOSE_SILHOUETTE
-    scores = f"silhouette {other.silhouette:.2f} against {best.silhouette:.2f}"
-    opening = f"{'Simpler' if other.k < best.k else 'More detailed'}{' and about as clear' if close else ''} ({scores})"
+def _compare(other: Candidate, best: Candidate, best_ratio: bool) -> str:
+    opening = "Simpler" if other.k < best.k else "More detailed"
+    if abs(other.silhouette - best.silhouette) <= CLOSE_SILHOUETTE:
+        opening += " and about as clear"
+    opening += f" (silhouette {other.silhouette:.2f} against {best.silhouette:.2f})"
     if other.lopsided or other.unstable:
         return f"{opening}, but {_flaw(other)}."
-    return f"{opening}, with separated groups." if other.summary.separated else f"{opening}."
+    merits = {"separated groups": other.summary.separated, "the best Calinski-Harabasz score": best_ratio}
+    held = " and ".join(merit for merit, holds in merits.items() if holds)
+    return f"{opening}, with {held}." if held else f"{opening}."
 
 
 def _edge(best: int, ks: Sequence[int], distinct_rows: int) -> tuple[Edge | None, list[int]]:

@@ -1,4 +1,4 @@
-"""Turns one fit into a stored solution: two passes over the rows, then two tasks on a bounded sample."""
+"""Turns one fit into a stored solution: exact figures from passes over the rows, the rest from a bounded sample."""
 
 import operator
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from clustering.analysis.passes import Clusters, Measures, measure, tally
 from clustering.analysis.profiles import bin_sample, build_profile
 from clustering.analysis.records import Extremes, Frame, Profile, RunInfo, SolutionSummary
 from clustering.analysis.result import Result
-from clustering.analysis.rules import find_rules
+from clustering.analysis.rules import Rule, find_rules, spell_rules, try_rules
 from clustering.analysis.sample import Sample
 from clustering.analysis.wording import describe_clusters
 from clustering.engines.base import Engine
@@ -37,37 +37,41 @@ def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fi
     measures = measure(engine, items, clusters, info, part)
     tasks = [partial(task, clusters, measures, info, run, part) for task in (write_geometry, _write_portraits)]
     outcomes: list[Any] = engine.map(operator.call, tasks)
-    geometry, words = outcomes
+    geometry, (names, descriptions, rules) = outcomes
+    met, hits = try_rules(engine, items, rules, info)
     discard([*measures.pieces, *fit.labels])
 
     colors = inherit_colors(flows, earlier.clusters["color"].to_numpy(), fit.k) if earlier else np.arange(fit.k)
-    figures = _cluster_figures(clusters, measures, geometry, info)
-    table = pa.table({"cluster": np.arange(1, fit.k + 1), **figures, "color": colors, **words})
+    columns = {
+        "cluster": np.arange(1, fit.k + 1),
+        "name": names,
+        **_cluster_figures(clusters, measures, geometry, info),
+        "color": colors,
+        "description": descriptions,
+        "rule": spell_rules(rules, info),
+        "rule_precision": hits / np.where(met > 0, met, 1),
+        "rule_coverage": np.minimum(hits / clusters.strata.weight, 1),
+    }
     typical, distant = measures.typical, measures.distant
     with one_blas_thread():
         storage.save_record(part, _summarise(clusters, measures, geometry, info))
     storage.save_record(part, fit.trace)
-    storage.save_table(part, "clusters", table)
+    storage.save_table(part, "clusters", pa.table(columns))
     storage.save_array(part, "centers", fit.centers)
     storage.save_arrays(part, flows)
     storage.save_arrays(part, Extremes(typical.rows, typical.keys, distant.rows, -distant.keys))
 
 
-def _write_portraits(clusters: Clusters, measures: Measures, info: RunInfo, run: Path, part: Path) -> dict[str, list]:
-    """Write the profiles, and return the cluster table's columns of words."""
+def _write_portraits(
+    clusters: Clusters, measures: Measures, info: RunInfo, run: Path, part: Path
+) -> tuple[list[str], list[str], list[Rule]]:
+    """Write the profiles, and return each cluster's name, sentence and rule."""
     sample, population = Sample.gather(measures.pieces, clusters.strata), storage.load_arrays(run, Profile)
     profile = build_profile(measures.moments, sample, info.unit_weight, population)
     storage.save_arrays(part, profile)
     storage.save_arrays(part, bin_sample(sample, storage.load_arrays(run, Frame)))
     names, descriptions = describe_clusters(profile, population, sample, info)
-    rules = find_rules(sample, profile, population, info)
-    return {
-        "name": names,
-        "description": descriptions,
-        "rule": [rule.text for rule in rules],
-        "rule_precision": [rule.precision for rule in rules],
-        "rule_coverage": [rule.coverage for rule in rules],
-    }
+    return names, descriptions, find_rules(sample, profile, population, info)
 
 
 def _cluster_figures(clusters: Clusters, measures: Measures, geometry: Geometry, info: RunInfo) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Stability under resampling and the gap statistic. Both refit k-means, so they use a bounded sample."""
 
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -24,10 +25,11 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     probe = Probe(np.array(stored.X), np.array(stored.labels), np.array(stored.weight))
     random = np.random.default_rng([result.info.seed, EVIDENCE_STREAM, k])
     _, twins = np.unique(probe.X.view(f"V{probe.X[0].nbytes}").ravel(), return_inverse=True)
-    agreements = [_refit_agreement(probe, twins, k, random) for _ in range(RESAMPLES)]
+    warm = KMeansOptions(centers=result.solution(k).centers.tolist())
+    agreements = [_refit_agreement(probe, twins, k, warm, random) for _ in range(RESAMPLES)]
     gap, gap_error = _gap(probe, storage.load_arrays(folder / storage.RUN, Frame).extents, k, random)
     return Evidence(
-        stability=np.mean([overall for overall, _ in agreements]),
+        stability=fmean(overall for overall, _ in agreements),
         cluster_stability=np.mean([by_cluster for _, by_cluster in agreements], axis=0).tolist(),
         gap=gap,
         gap_error=gap_error,
@@ -36,14 +38,20 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     )
 
 
-def _refit_agreement(probe: Probe, twins: np.ndarray, k: int, random: np.random.Generator) -> tuple[float, np.ndarray]:
+def _refit_agreement(
+    probe: Probe, twins: np.ndarray, k: int, warm: KMeansOptions, random: np.random.Generator
+) -> tuple[float, np.ndarray]:
     """Refit on a bootstrap draw, and label the whole sample with it. Equal rows share their number in `twins`."""
     n_rows = len(probe.X)
     draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
     drawn = np.flatnonzero(draws)
     possible_k = min(k, len(np.unique(twins[drawn])))
     weight = probe.weight[drawn] * draws[drawn]
-    centers, _, _ = fit_array(probe.X[drawn], possible_k, weight, int(random.integers(2**31)), REFIT)
+    seed = int(random.integers(2**31))
+    # Going on from the solution's own centres too keeps an unlucky search from passing for unstable data.
+    starts = (REFIT, warm) if possible_k == k else (REFIT,)
+    fits = [fit_array(probe.X[drawn], possible_k, weight, seed, options) for options in starts]
+    centers, _, _ = min(fits, key=lambda fit: fit[2])
     return agreement(probe.labels, nearest_centers(probe.X, centers), probe.weight)
 
 

@@ -56,9 +56,7 @@ def run_sweep(
         selection.check(table.n_rows)
 
     publisher = Publisher(folder, publishing, scratch)
-    prepared = prepare(
-        table, recipe, engine, seed=seed, progress=progress, **({"only": selection} if selection else {})
-    )
+    prepared = prepare(table, recipe, engine, seed=seed, progress=progress, only=selection)
     fitter = Fitter(engine, prepared.blocks, options=options, seed=seed, progress=progress)
     if ks[0] > fitter.n_distinct:
         rows = "1 distinct row" if fitter.n_distinct == 1 else f"{fitter.n_distinct:,} distinct rows"

@@ -4,6 +4,8 @@ import numpy as np
 
 from clustering.kmeans.compiling import kernel
 
+RULE_CHUNK = 1024
+
 
 @kernel
 def column_moments(values: np.ndarray, labels: np.ndarray, weight: np.ndarray, k: int) -> np.ndarray:
@@ -78,4 +80,30 @@ def code_totals(codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, weight
     for row in rows:
         for place, column in enumerate(columns):
             totals[place, codes[column, row]] += weight[row]
+    return totals
+
+
+@kernel
+def rule_totals(
+    values: np.ndarray, columns: np.ndarray, tests: np.ndarray, ends: np.ndarray, labels: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """(2, k) weight of the rows that meet each cluster's rule, and of its own rows among them.
+
+    Condition c tests `values[columns[c]]` against the low, high and negated in `tests[c]`; `ends` parts the rules.
+    """
+    totals = np.zeros((2, len(ends)))
+    met = np.empty(RULE_CHUNK, np.bool_)
+    for start in range(0, len(labels), RULE_CHUNK):
+        count = min(RULE_CHUNK, len(labels) - start)
+        for label in range(len(ends)):
+            met[:] = True
+            for condition in range(ends[label - 1] if label else 0, ends[label]):
+                chunk = values[columns[condition], start : start + count]
+                low, high, negated = tests[condition, 0], tests[condition, 1], tests[condition, 2] != 0
+                for row in range(count):
+                    met[row] &= ((low < chunk[row]) & (chunk[row] <= high)) != negated
+            for row in range(count):
+                if met[row]:
+                    totals[0, label] += weight[start + row]
+                    totals[1, label] += weight[start + row] * (labels[start + row] == label)
     return totals

@@ -27,7 +27,7 @@ def parse_ks(text: str) -> list[int]:
 
 def check_ks(ks: Iterable[int]) -> list[int]:
     """The distinct k, rising."""
-    chosen = set()
+    chosen: set[int] = set()
     for k in ks:
         if not isinstance(k, Integral) or not 1 <= int(k) <= MAX_K:
             raise ClusteringError(f"k must be a whole number from 1 to {MAX_K:,}, not {k!r}.")

@@ -28,7 +28,7 @@ class Moments:
         totals = np.empty((len(info.numbers), 6, k))
         for at, name in enumerate(info.numbers):
             totals[at] = column_moments(number_values(profile, name), labels, weight, k)
-        level_weights = [np.empty((k, 0))]
+        level_weights: list[np.ndarray] = [np.empty((k, 0))]
         for category, codes in zip(info.categories, level_codes(profile, info.categories), strict=True):
             width = len(category.levels) + 2
             level_weights.append(np.bincount(labels * width + codes, weight, k * width).reshape(k, width))

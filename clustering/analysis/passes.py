@@ -141,7 +141,7 @@ def _rank(block: PreparedBlock, keys: np.ndarray, labels: np.ndarray, k: int) ->
 
 
 def _write_rows(block: PreparedBlock, labels: np.ndarray, distance: np.ndarray, part: Path, number: int) -> None:
-    clusters, distances = np.zeros(block.n_rows, np.int32), np.full(block.n_rows, np.nan)
+    clusters, distances = np.zeros(block.n_rows, np.int32), np.full(block.n_rows, np.nan, np.float32)
     clusters[block.kept], distances[block.kept] = labels + 1, distance
     table = pa.table({"cluster": clusters, "distance": distances})
-    storage.save_table(part, f"rows/{number}", table, use_dictionary=False)
+    storage.save_table(part, f"rows/{number}", table, use_dictionary=["cluster"], compression="none")

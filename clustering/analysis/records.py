@@ -87,6 +87,10 @@ class SolutionSummary(BaseModel):
     drivers: list[Driver]
     warnings: list[str]
 
+    @property
+    def separated_clusters(self) -> int:
+        return round(self.separated_share * self.k)
+
 
 class Evidence(BaseModel):
     """What refitting on a bounded sample shows. It arrives after its solution."""

@@ -85,47 +85,48 @@ class Piece:
 
 
 class Sample:
-    """Rows of a gathered piece, ordered by cluster and priority. Columns are copied only when they are used."""
+    """Rows of the pieces, ordered by cluster and priority. A wide column is copied only when it is used."""
 
-    def __init__(self, piece: Piece, places: np.ndarray, strata: Strata) -> None:
-        self._piece = piece
+    def __init__(self, pieces: Sequence[Piece], places: np.ndarray, strata: Strata) -> None:
+        self._pieces = pieces
         self._places = places
         self.strata = strata
         self.k = len(strata.size)
-        self.labels = piece.labels[places]
-        self.row = piece.row[places]
-        self.own_weight = piece.own_weight[places]
-        self.simplified_silhouette = piece.simplified_silhouette[places]
+        self.labels = self._column("labels")
+        self.row = self._column("row")
+        self.own_weight = self._column("own_weight")
+        self.simplified_silhouette = self._column("simplified_silhouette")
         self.counts = np.bincount(self.labels, minlength=self.k)
         self.starts = np.cumsum(self.counts) - self.counts
 
     @classmethod
     def gather(cls, refs: Sequence[Ref[Piece]], strata: Strata) -> Self:
-        pieces = [vars(ref.get()) for ref in refs]
-        arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0] if name != "ids"}
-        whole = Piece(**arrays, ids=pa.concat_tables(piece["ids"] for piece in pieces))
-        return cls(whole, np.lexsort((whole.priority, whole.labels)), strata)
+        pieces = [ref.get() for ref in refs]
+        return cls(pieces, np.lexsort((_joined(pieces, "priority"), _joined(pieces, "labels"))), strata)
+
+    def _column(self, name: str) -> np.ndarray:
+        return _joined(self._pieces, name)[self._places]
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
     def X(self) -> np.ndarray:
-        return self._piece.X[self._places].astype(np.float64, copy=False)
+        return self._column("X").astype(np.float64, copy=False)
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """(numeric columns, m)"""
-        return self._piece.numbers.T.take(self._places, axis=1)
+        return np.ascontiguousarray(self._column("numbers").T)
 
     @cached_property
     def levels(self) -> np.ndarray:
         """(categories, m)"""
-        return self._piece.levels.T.take(self._places, axis=1)
+        return np.ascontiguousarray(self._column("levels").T)
 
     @property
     def ids(self) -> pa.Table:
-        return self._piece.ids.take(self._places)
+        return pa.concat_tables(piece.ids for piece in self._pieces).take(self._places)
 
     @cached_property
     def whole(self) -> np.ndarray:
@@ -149,9 +150,9 @@ class Sample:
         if not cut.any():
             return self
         threshold = self.strata.threshold.copy()
-        threshold[cut] = self._piece.priority[self._places[self.starts[cut] + quotas[cut]]]
+        threshold[cut] = self._column("priority")[self.starts[cut] + quotas[cut]]
         kept = np.arange(len(self)) - self.starts[self.labels] < quotas[self.labels]
-        return Sample(self._piece, self._places[kept], replace(self.strata, threshold=threshold))
+        return Sample(self._pieces, self._places[kept], replace(self.strata, threshold=threshold))
 
     def thin_in_proportion(self, rows: int) -> "Sample":
         """About so many rows: most by the clusters' weight, and a quarter evenly, so that small ones show too."""
@@ -159,6 +160,10 @@ class Sample:
             return self
         shares = 0.75 * self.strata.weight / self.strata.weight.sum() + 0.25 / self.k
         return self.thin(np.maximum(1, (rows * shares).astype(np.int64)))
+
+
+def _joined(pieces: Sequence[Piece], name: str) -> np.ndarray:
+    return np.concatenate([getattr(piece, name) for piece in pieces])
 
 
 def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarray) -> np.ndarray:

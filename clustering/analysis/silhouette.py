@@ -12,7 +12,7 @@ MOST_EXACT_WORK = 1e10
 SCORED_ROWS = 2_000
 REFERENCE_ROWS = 6_000
 LEAST_REFERENCE_PER_CLUSTER = 100
-BATCH_CELLS = 1 << 23
+BATCH_CELLS = 1 << 22
 PLOT_LEVELS = np.linspace(1, 0, 21)
 
 
@@ -67,7 +67,7 @@ def _row_silhouettes(
     needed[labels, np.arange(len(X))] = True
 
     own, other = np.zeros(len(X)), np.full(len(X), np.inf)
-    for label in np.flatnonzero(needed.any(axis=1)):
+    for label in np.flatnonzero(needed.any(axis=1)).tolist():
         asking = np.flatnonzero(needed[label])
         sums = _distance_sums(X[asking], reference, label, spread)
         inside = labels[asking] == label

@@ -1,0 +1,146 @@
+"""The whole job in one call. Every import of the package loads this module, so it imports the rest on first use."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from clustering.errors import ClusteringError
+from clustering.progress import Progress
+
+if TYPE_CHECKING:
+    from clustering.engines.base import Engine
+    from clustering.kmeans.options import KMeansOptions
+    from clustering.outcome import Outcome
+    from clustering.recipes.schema import Recipe
+    from clustering.sources.dataset import Dataset
+    from clustering.sources.options import ImportOptions
+    from clustering.sources.table import Table
+
+ENGINES = ("local", "spark")
+
+
+def sweep(
+    source: Any,
+    k: int | str | Iterable[int] = range(3, 8),
+    recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    engine: str | Engine = "local",
+    seed: int = 0,
+    *,
+    features: Sequence[str] | None = None,
+    scale: str | None = None,
+    options: KMeansOptions | None = None,
+    import_options: ImportOptions | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Cluster `source` for each k, describe every solution and recommend one.
+
+    `source` is a path, a list of paths, an array, or a pandas, Polars, Arrow or Spark frame. `recipe` is a recipe, its
+    dictionary or its file; without one, the rules that the web page would propose are used, on `features` if given.
+    `folder` keeps the result, so that a later call can add larger k. `progress` replaces the progress bar.
+    """
+    from clustering.analysis.ks import check_ks, parse_ks
+
+    ks = parse_ks(k) if isinstance(k, str) else check_ks(k if isinstance(k, Iterable) else [k])
+    if recipe is not None and features is not None:
+        raise ClusteringError("Give a recipe or a list of features, not both: the recipe names its features.")
+    rules = _read_recipe(recipe)
+
+    from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
+    from clustering.outcome import Outcome
+    from clustering.sources.frames import table_from
+
+    storage = None if folder else TemporaryDirectory(prefix="clustering-result-")
+    result_folder = Path(storage.name if storage else folder or "")
+    result_folder.mkdir(parents=True, exist_ok=True)
+    locations = _locations(source)
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(TemporaryDirectory(prefix=".work-", dir=result_folder)))
+        if isinstance(engine, str):
+            engine = stack.enter_context(_start_engine(engine, work, in_memory=not locations))
+        progress = progress or stack.enter_context(_progress_bar())
+        dataset = _import(locations, work / "dataset", engine, import_options, progress) if locations else None
+        table = dataset.table if dataset else table_from(source, engine)
+        notes = list(dataset.manifest.notes) if dataset else []
+        if rules is None:
+            rules, reasons = _propose(table, dataset, engine, features)
+            notes += reasons
+        rules = rules.with_scale(scale) if scale else rules
+        result = run_sweep(
+            table,
+            rules,
+            ks,
+            engine=engine,
+            folder=result_folder,
+            options=options or DEFAULT_OPTIONS,
+            seed=seed,
+            progress=progress,
+        )
+    return Outcome(result, notes, storage)
+
+
+def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | None) -> Recipe | None:
+    from clustering.recipes.schema import Recipe
+
+    if recipe is None or isinstance(recipe, Recipe):
+        return recipe
+    return Recipe.parse(dict(recipe)) if isinstance(recipe, Mapping) else Recipe.read(Path(recipe))
+
+
+def _locations(source: Any) -> list[str]:
+    """The paths or addresses that `source` names; none for data in memory."""
+    items = source if isinstance(source, list | tuple) else [source]
+    return [os.fspath(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
+
+
+def _start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
+    if name not in ENGINES:
+        raise ClusteringError(f"The engine must be one of {', '.join(ENGINES)}, not “{name}”.")
+    if name == "spark":
+        from clustering.engines.spark import SparkEngine
+
+        return SparkEngine(scratch=scratch)
+    from clustering.engines.local import LocalEngine
+
+    return LocalEngine(scratch=None if in_memory else scratch)
+
+
+def _import(
+    locations: list[str], folder: Path, engine: Engine, options: ImportOptions | None, progress: Progress
+) -> Dataset:
+    from clustering.sources.importing import import_dataset
+    from clustering.sources.options import ImportOptions
+
+    return import_dataset(locations, folder, engine, options or ImportOptions(), progress)
+
+
+def _propose(
+    table: Table, dataset: Dataset | None, engine: Engine, features: Sequence[str] | None
+) -> tuple[Recipe, list[str]]:
+    from clustering.recipes.proposal import propose
+    from clustering.sources.profiling import summarise
+
+    proposal = propose(dataset.summaries if dataset else summarise(table, engine)[0], features=features)
+    return proposal.recipe, [str(reason) for reason in proposal.reasons]
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    """One line that each stage redraws, where somebody is watching: a terminal or a notebook."""
+    from tqdm import tqdm
+
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    layout = "{desc:<32.32} {percentage:3.0f}% |{bar:24}| {elapsed}"
+    with tqdm(desc="Starting", total=1, bar_format=layout, leave=False, disable=not watched) as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.total, bar.n = max(total, done, 1), done
+            bar.set_description_str(stage)
+
+        yield show

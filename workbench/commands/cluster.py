@@ -1,0 +1,86 @@
+"""`workbench cluster`: the whole job on files, with no server or database."""
+
+import argparse
+import csv
+import os
+import sys
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from clustering.errors import ClusteringError
+from clustering.sources.options import AmbiguousSourceError, ImportOptions
+from clustering.sweep import ENGINES, sweep
+
+READING = ("separator", "encoding", "header_row", "decimal", "date_order", "sheet")
+OUTPUTS = ("metrics.csv", "clusters.csv", "profiles.csv", "assignments.csv")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder, a pattern or an address")
+    parser.add_argument("--k", required=True, help="the numbers of clusters to try: 5, 3-7 or 100,500,3000")
+    parser.add_argument("--out", metavar="DIR", required=True, type=Path, help="the folder for the results")
+    rules = parser.add_mutually_exclusive_group()
+    rules.add_argument("--recipe", metavar="FILE", help="the rules to apply (default: the proposed ones)")
+    rules.add_argument("--features", metavar="A,B", help="cluster on these columns only")
+    parser.add_argument("--scale", help="standard, minmax, robust or none (default: as the recipe says)")
+    parser.add_argument("--engine", choices=ENGINES, default="local", help="where the work runs (default: local)")
+    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same files (default: 0)")
+
+    reading = parser.add_argument_group("reading the files", "Each is guessed unless it is given.")
+    reading.add_argument("--separator", help="the character between fields, or tab or space")
+    reading.add_argument("--encoding", help="such as utf-8 or cp1252")
+    reading.add_argument("--header-row", metavar="N", type=int, help="the line with the column names; 0 for none")
+    reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    reading.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year")
+    reading.add_argument("--sheet", help="the sheet of a workbook")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check_output(arguments.out, arguments.sources)
+    features = None if arguments.features is None else next(csv.reader([arguments.features], skipinitialspace=True))
+    try:
+        outcome = sweep(
+            arguments.sources,
+            arguments.k,
+            arguments.recipe,
+            arguments.engine,
+            arguments.seed,
+            features=features,
+            scale=arguments.scale,
+            import_options=_import_options(arguments),
+        )
+        written = outcome.write(arguments.out)
+    except AmbiguousSourceError as error:
+        flag = "--" + error.option.replace("_", "-")
+        choices = " or ".join(f"{flag} {value} ({label})" for value, label in error.choices.items())
+        raise ClusteringError(f"{error.question} Add {choices}.") from error
+    except OSError as error:
+        raise ClusteringError(f"The results cannot be written: {error}.") from error
+    for note in outcome.notes:
+        print(note, file=sys.stderr)
+    print(f"Wrote {', '.join(path.name for path in written)} to {arguments.out}.")
+    print(outcome)
+
+
+def _import_options(arguments: argparse.Namespace) -> ImportOptions:
+    try:
+        return ImportOptions(**{name: getattr(arguments, name) for name in READING})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ClusteringError(
+            f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].removeprefix('Value error, ')}."
+        ) from error
+
+
+def _check_output(folder: Path, sources: list[str]) -> None:
+    """Refuse now what would fail, or destroy an input, after the long part."""
+    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise ClusteringError(f"--out needs a folder, but {nearest} is a file.")
+    if not os.access(nearest, os.W_OK):
+        raise ClusteringError(f"There is no permission to write in {nearest}.")
+    outputs = {(folder / name).resolve() for name in OUTPUTS}
+    for source in sources:
+        if Path(source).resolve() in outputs:
+            raise ClusteringError(f"The results would replace the source {source}. Choose another --out.")
