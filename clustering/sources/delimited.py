@@ -1,0 +1,174 @@
+"""Text with a separator between the cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from clustering.sources.columns import rows_per_block
+from clustering.sources.header import Row, find_header, only_data_rows, shape_of
+from clustering.sources.options import SPACES, ImportOptions
+from clustering.sources.parts import Cells, OpenedFile, Reject
+from clustering.sources.text import MOST_SPAN_BYTES, Span, TextFile, record_ends
+
+SEPARATORS = ("\t", ";", "|", ",", SPACES)
+"""The rarer in prose, the earlier; the first wins a tie."""
+EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+JUDGED_CELLS = 2_000
+
+csv.field_size_limit(MOST_SPAN_BYTES)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True
+    padded: bool = False
+    """Whether a space may stand before an opening quote, which Arrow's parser cannot skip."""
+
+    def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
+        if self.separator == SPACES:
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True)
+        line = first_line
+        for cells in reader:
+            yield Row(line, first_line + reader.line_num - 1, list(map(str.strip, cells)))
+            line = first_line + reader.line_num
+
+    def open_quote(self) -> re.Pattern[bytes] | None:
+        if not self.quoted:
+            return None
+        separator = r" \t" if self.separator == SPACES else re.escape(self.separator)
+        opening = r' *+"(?:[^"]|"")*+' if self.padded else r'"(?:[^"]|"")*+'
+        cell = rf'(?:{opening}"|(?!{opening}))[^{separator}]*+'
+        return re.compile(rf"(?:{cell}[{separator}])*+{opening}".encode())
+
+
+def guess_separator(lines: list[str], quoted: bool) -> str | None:
+    """The one that cuts the lines most evenly into the most numbers and dates; None if there is one column."""
+    if hint := EXCEL_HINT.fullmatch(lines[0]):
+        return hint[1]
+    filled = [line.strip() for line in lines if line.strip()]
+    scores = {separator: _score(lines, Dialect(separator, quoted)) for separator in SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    # Below a lone name, 1,5 is a number and 2024-05-01 10:00 a moment.
+    is_one_column = best in (",", SPACES) and len(next(Dialect(best, quoted).rows(filled[:1])).cells) == 1
+    if not scores[best] or (is_one_column and all(shape_of(line) != "text" for line in filled[1:])):
+        return None
+    return best
+
+
+def _score(lines: list[str], dialect: Dialect) -> float:
+    widths = Counter(len(row.cells) for row in dialect.rows(lines) if row.n_filled)
+    split_share = 1 - widths[1] / widths.total() if widths else 0
+    if split_share < 0.4:
+        return 0
+    even_share = max(count for width, count in widths.items() if width > 1) / widths.total()
+    last_cells = (cell for row in reversed(list(dialect.rows(lines))) for cell in row.cells if cell)
+    shapes = Counter(map(shape_of, islice(last_cells, JUDGED_CELLS)))
+    typed_share = 1 - shapes["text"] / shapes.total()
+    if dialect.separator == SPACES:
+        # Prose and "1, 2" have spaces too, so these must do clearly better.
+        return 0 if typed_share < 0.2 or even_share < 0.8 else split_share + even_share / 2 + typed_share - 0.3
+    return split_share + even_share / 2 + typed_share
+
+
+def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
+    separator = options.separator or guess_separator(text.head, options.quoted) or "\t"
+    is_padded = options.quoted and separator != SPACES and any(f'{separator} "' in line for line in text.head)
+    dialect = Dialect(separator, options.quoted, is_padded)
+    head = ["\n" if EXCEL_HINT.fullmatch(text.head[0]) else text.head[0], *text.head[1:]]
+    header = find_header(list(dialect.rows(head)), options.header_row)
+    block_rows = options.block_rows or rows_per_block(len(header.names))
+    spans = text.spans(header.skipped_lines, block_rows, dialect.open_quote())
+    guesses = {"format": "delimited", "encoding": text.encoding, "separator": separator, "header_row": header.line}
+    return OpenedFile(
+        name,
+        [DelimitedPart(span, dialect, header.names) for span in spans],
+        options.model_copy(update=guesses),
+        usual_decimal="." if separator == "," or _has_no_comma(head, separator) else None,
+        unnamed=header.unnamed,
+        notes=header.notes,
+    )
+
+
+def _has_no_comma(lines: list[str], separator: str) -> bool:
+    """Semicolons go with decimal commas; with the other separators, only a comma among digits raises doubt."""
+    return separator != ";" and not any(re.search(r"\d,\d", line) for line in lines)
+
+
+@dataclass(frozen=True)
+class DelimitedPart:
+    span: Span
+    dialect: Dialect
+    names: list[str]
+
+    def read(self) -> Iterator[Cells]:
+        content = self.span.read()
+        cells = None if self.dialect.padded else self._regular_cells(content)
+        yield only_data_rows(cells or self._ragged_cells(content), self.span.is_last)
+
+    def _regular_cells(self, content: bytes) -> Cells | None:
+        """Arrow's quick parser, if every row has all its cells."""
+        if self.dialect.separator == SPACES:
+            content = _single_spaced(content)
+        quote = '"' if self.dialect.quoted and b'"' in content else False
+        try:
+            rows = arrow_csv.read_csv(
+                pa.BufferReader(content),
+                arrow_csv.ReadOptions(use_threads=False, column_names=self.names, block_size=self._chunk_bytes()),
+                arrow_csv.ParseOptions(
+                    delimiter=self.dialect.separator,
+                    quote_char=quote,
+                    newlines_in_values=bool(quote),
+                    ignore_empty_lines=False,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(self.names, pa.string()), null_values=[""], strings_can_be_null=True
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        starts = np.arange(self.span.n_lines)
+        if rows.num_rows != self.span.n_lines:
+            ends_record = record_ends(content, self.dialect.open_quote())[1]
+            starts = np.flatnonzero(np.append(True, ends_record[:-1]))
+        return Cells(rows, self.span.first_line + starts) if len(starts) == rows.num_rows else None
+
+    def _chunk_bytes(self) -> int:
+        """Small enough for the cache, with a few hundred rows at least."""
+        return min(MOST_SPAN_BYTES, max(2**19, 512 * (self.span.end - self.span.start) // self.span.n_lines))
+
+    def _ragged_cells(self, content: bytes) -> Cells:
+        width = len(self.names)
+        kept, lines, rejects, short_rows = [], [], [], 0
+        for row in self.dialect.rows(io.StringIO(self.span.decode(content), newline=""), self.span.first_line):
+            cells = row.cells
+            if not any(cells):
+                continue
+            if any(cells[width:]) or (len(cells) == 1 and width > 1 and shape_of(cells[0]) == "text"):
+                problem = f"has {len(cells)} cell{'s' * (len(cells) > 1)} instead of {width}"
+                rejects.append(Reject(row.line, "", problem, self.dialect.separator.join(cells)))
+                continue
+            short_rows += len(cells) < width
+            kept.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+            lines.append(row.line)
+        columns = zip(*kept, strict=True) if kept else [()] * width
+        arrays = [pa.array([cell or None for cell in column], pa.string()) for column in columns]
+        return Cells(pa.table(arrays, names=self.names), np.array(lines, int), rejects, short_rows)
+
+
+def _single_spaced(content: bytes) -> bytes:
+    """One space between cells, and none around a line."""
+    codes = np.frombuffer(content.replace(b"\t", b" ").replace(b"\r", b""), np.uint8)
+    before = np.append(np.uint8(ord("\n")), codes[:-1])
+    codes = codes[(codes != ord(" ")) | ((before != ord(" ")) & (before != ord("\n")))]
+    return codes.tobytes().replace(b" \n", b"\n").removesuffix(b" ")

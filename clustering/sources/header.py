@@ -1,0 +1,222 @@
+"""Where a table starts in its first rows, what its columns are called, and what trails it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.errors import SourceError
+from clustering.sources.cells import MARKERS
+from clustering.sources.columns import check_width, unique_names
+from clustering.sources.moments import DAY
+from clustering.sources.parts import Cells, Reject
+
+NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+]?(\d+([.,'\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[$€£¥₹%)]?")
+MOMENT = re.compile(rf"{DAY}([T ]+\d\d?:[\d:.]+ ?\S*)?|\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?")
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+MOST_TITLE_ROWS = 100
+BODY_ROWS = 40
+MOST_FOOTER_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    last_line: int
+    cells: list[str]
+    """Trimmed."""
+
+    @property
+    def n_filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    unnamed: frozenset[str]
+    line: int
+    """0 if the file has no names."""
+    skipped_lines: int
+    """The lines before the first row of data."""
+    notes: list[str]
+
+
+def shape_of(cell: str) -> str:
+    """One of "number", "moment" and "text", or "" for a missing value."""
+    if not cell or cell in MARKERS:
+        return ""
+    if NUMBER.fullmatch(cell):
+        return "number"
+    return "moment" if MOMENT.fullmatch(cell) else "text"
+
+
+def find_header(rows: Sequence[Row], stated_line: int | None) -> Header:
+    """`rows` are the file's first; with a `stated_line` past the titles, they may start there."""
+    rows = [row for row in rows if row.n_filled and row.line >= (stated_line or 0)]
+    if not rows:
+        raise SourceError(f"There is nothing from line {stated_line} on." if stated_line else "The file is empty.")
+    check_width(max(len(row.cells) for row in rows))
+    start, has_names = (0, stated_line > 0) if stated_line is not None else _table_start(rows)
+    body = rows[start + has_names :]
+    width = Counter(len(row.cells) for row in body or rows).most_common(1)[0][0]
+    notes = []
+    if start:
+        notes.append(f"The table starts in line {rows[start].line}; the text above it was skipped.")
+    if not has_names:
+        width = max(width, len(rows[start].cells))
+        notes.append("The file has no row of names, so the columns are called x1, x2 and so on.")
+        return _header([""] * width, 0, rows[start].line - 1, notes)
+
+    names, last_line = rows[start].cells, rows[start].last_line
+    if len(body) > 2 and _continues_header(body[0], _column_shapes(body[1:])):
+        names, last_line = _joined(names, body[0].cells), body[0].last_line
+        notes.append(f"Line {body[0].line} holds units or further names, and was read as part of the header.")
+    if len(names) == width - 1 and all(len(row.cells) == width and row.cells[-1] for row in body):
+        # R writes no name above its row labels.
+        names = ["", *names]
+    return _header(names + [""] * (width - len(names)), rows[start].line, last_line, notes)
+
+
+def _header(raw_names: list[str], line: int, skipped_lines: int, notes: list[str]) -> Header:
+    names = unique_names([raw_names[0].removeprefix("# "), *raw_names[1:]])
+    unnamed = frozenset(name for name, raw in zip(names, raw_names, strict=True) if not raw)
+    return Header(names, unnamed, line, skipped_lines, notes)
+
+
+def _column_shapes(body: Sequence[Row]) -> dict[int, str]:
+    """The columns in which most cells are numbers or most are moments."""
+    seen: dict[int, Counter[str]] = {}
+    for row in body[-max(5, min(BODY_ROWS, 4_000 // len(body[-1].cells))) :] if body else ():
+        for at, cell in enumerate(row.cells):
+            if shape := shape_of(cell):
+                seen.setdefault(at, Counter())[shape] += 1
+    commonest = {at: counts.most_common(1)[0][0] for at, counts in seen.items()}
+    return {at: shape for at, shape in commonest.items() if shape != "text"}
+
+
+def _misfits(row: Row, shapes: dict[int, str]) -> tuple[int, int]:
+    """How many cells differ from their column's shape, and how many have it."""
+    found = [(shape_of(row.cells[at]), shape) for at, shape in shapes.items() if at < len(row.cells)]
+    return sum(own not in ("", shape) for own, shape in found), sum(own == shape for own, shape in found)
+
+
+def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
+    """The position of the table's first row, and whether it holds names."""
+    usual = median(row.n_filled for row in rows[len(rows) // 2 :])
+    usable = [at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if row.n_filled > 0.7 * usual]
+    start = next((at for at in usable if not rows[at].cells[0].startswith("#") or _is_numbering(rows, at)), 0)
+    # In a narrow table, a row such as "Source, Census" is as full as the header; a blank line gives it away.
+    for at in usable[1:10]:
+        follows_gap = rows[at].line > rows[at - 1].last_line + 1
+        if follows_gap and at > start and _is_all_names(rows[at], _column_shapes(rows[at + 1 :])):
+            start = at
+    shapes = _column_shapes(rows[start + 1 :])
+    if _holds_names(rows[start], rows[start + 1 :], shapes):
+        return start, True
+    # The first full row is data, so sparser data or a header with gaps may lie above it.
+    while start and len(rows[start - 1].cells) >= max(2, len(rows[start].cells) - 1):
+        misfits, fits = _misfits(rows[start - 1], shapes)
+        if misfits > fits:
+            return start - 1, True
+        if not fits and (shapes or rows[start - 1].line + 1 < rows[start].line):
+            break
+        start -= 1
+    return start, False
+
+
+def _is_numbering(rows: Sequence[Row], at: int) -> bool:
+    """Whether a leading # belongs to the table, and not to a comment above it."""
+    return rows[at].cells[0] == "#" or (len(rows[at].cells) == len(rows[-1].cells) and len(rows[at].cells) > 2)
+
+
+def _is_all_names(row: Row, shapes: dict[int, str]) -> bool:
+    misfits, fits = _misfits(row, shapes)
+    return misfits == len(shapes) > 0 and not fits
+
+
+def _holds_names(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
+    if not body:
+        return any(shape_of(cell) == "text" for cell in row.cells)
+    if not shapes:
+        repeats = sum(any(other.cells[at : at + 1] == [cell] for other in body) for at, cell in enumerate(row.cells))
+        return repeats <= len(row.cells) / 2
+    misfits, fits = _misfits(row, shapes)
+    if misfits and (misfits >= fits or len(set(row.cells)) >= row.n_filled):
+        return True
+    return _is_scale(row) and not any(map(_is_scale, body[:3]))
+
+
+def _is_scale(row: Row) -> bool:
+    """Whether the numbers are the names: years, positions from 0, or a long rising scale."""
+    numbers = [float(cell) for cell in row.cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    if len(numbers) < max(2, row.n_filled / 2) or any(a >= b for a, b in pairwise(numbers)):
+        return False
+    are_years = all(number.is_integer() and 1900 <= number <= 2100 for number in numbers)
+    return are_years or len(numbers) >= 10 or (len(numbers) >= 3 and numbers == list(range(len(numbers))))
+
+
+def _continues_header(row: Row, shapes: dict[int, str]) -> bool:
+    misfits, fits = _misfits(row, shapes)
+    is_bracketed = any(re.fullmatch(r"[(\[].*[)\]]", cell) for cell in row.cells)
+    return not fits and (misfits >= 2 or (misfits == 1 and is_bracketed))
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    if "" not in upper[:-1] and len(set(upper)) == len(upper):
+        return upper
+    width = max(len(upper), len(lower))
+    padded = (names + [""] * (width - len(names)) for names in (upper, lower))
+    return [f"{above} {below}".strip() for above, below in zip(*padded, strict=True)]
+
+
+def only_data_rows(cells: Cells, is_last: bool) -> Cells:
+    """Without empty rows, repeats of the header, and the totals and notes that end a file."""
+    rows = cells.rows
+    keep = np.ones(rows.num_rows, bool)
+    if all(column.null_count for column in rows.columns):
+        keep = np.logical_or.reduce([column.is_valid().to_numpy() for column in rows.columns])
+    problems = {}
+    named_alike = pc.equal(rows.column(0), rows.column_names[0])
+    for at in pc.indices_nonzero(named_alike.combine_chunks()).to_pylist() if rows.num_columns > 1 else ():
+        if rows.column(1)[at].as_py() == rows.column_names[1]:
+            problems[at] = "repeats the header"
+    if is_last:
+        problems |= _footer(rows, np.flatnonzero(keep), cells.lines)
+    rejects = [Reject(int(cells.lines[at]), "", why, ", ".join(_filled(rows, at))) for at, why in problems.items()]
+    keep[list(problems)] = False
+    if keep.all():
+        return cells
+    return replace(cells, rows=rows.filter(keep), lines=cells.lines[keep], rejects=[*cells.rejects, *rejects])
+
+
+def _filled(rows: pa.Table, at: int) -> list[str]:
+    return [text.strip() for column in rows.columns if (text := column[at].as_py())]
+
+
+def _footer(rows: pa.Table, positions: np.ndarray, lines: np.ndarray) -> dict[int, str]:
+    problems: dict[int, str] = {}
+    remarks: dict[int, str] = {}
+    for above, at in reversed(list(pairwise(positions[-MOST_FOOTER_ROWS:].tolist()))):
+        texts = _filled(rows, at)
+        is_label = sum(shape_of(text) == "text" for text in texts) == 1 and len(texts) > 1
+        if is_label and TOTAL.fullmatch(texts[0]) and _is_alone(rows, texts[0]):
+            problems |= remarks | {at: "is a total of the rows above"}
+        elif len(texts) == 1 and rows.num_columns > 1 and shape_of(texts[0]) == "text":
+            remarks[at] = "is a note below the table"
+            if lines[at] > lines[above] + 1:
+                problems |= remarks
+        else:
+            break
+    return problems
+
+
+def _is_alone(rows: pa.Table, label: str) -> bool:
+    """A label that other rows have too is an ordinary value."""
+    return sum(pc.sum(pc.equal(column, label)).as_py() or 0 for column in rows.columns[:3]) <= 1

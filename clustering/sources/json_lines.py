@@ -1,0 +1,138 @@
+"""One JSON object per line. Nested objects give dotted names, and lists of numbers a column per position."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from clustering.errors import SourceError
+from clustering.sources.access import size_text
+from clustering.sources.columns import as_text, check_width, flatten, rows_per_block
+from clustering.sources.options import ImportOptions
+from clustering.sources.parts import Cells, OpenedFile, Reject
+from clustering.sources.text import Span, TextFile, open_text
+
+MOST_DOCUMENT_BYTES = 200 * 10**6
+MOST_DEPTH = 20
+
+
+def is_json(lines: list[str]) -> bool:
+    start = "".join("".join(lines[:5])[:200].split())
+    starts_objects = sum(line.lstrip().startswith('{"') for line in lines) > len(lines) / 2
+    return start.startswith(('{"', '[{"', "[[", "[]")) or starts_objects
+
+
+def open_json_lines(name: str, text: TextFile, options: ImportOptions, staging: Path) -> OpenedFile:
+    guesses = {"format": "json_lines", "encoding": text.encoding}
+    filled = [line.strip() for line in text.head if line.strip()]
+    objects = [line for line in filled if line.startswith("{") and line.endswith("}")]
+    if len(objects) <= len(filled) / 2 or len(filled) == 1 or filled[0].startswith("["):
+        text = _one_record_per_line(text, staging)
+    width = max(line.count(",") + 1 for line in text.head)
+    parts = [JsonPart(span) for span in text.spans(0, options.block_rows or rows_per_block(width))]
+    return OpenedFile(name, parts, options.model_copy(update=guesses))
+
+
+def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
+    """A whole document: a list of records, an object around one such list, or indented objects one after another."""
+    if text.path.stat().st_size > MOST_DOCUMENT_BYTES:
+        raise SourceError(f"A JSON document may have {size_text(MOST_DOCUMENT_BYTES)}. Save it as JSON Lines.")
+    content = text.path.read_text(encoding="utf-8-sig").rstrip()
+    records: list[Any] = []
+    end = 0
+    try:
+        while end < len(content):
+            while content[end].isspace():
+                end += 1
+            value, end = json.JSONDecoder().raw_decode(content, end)
+            records.append(value)
+    except (ValueError, RecursionError) as error:
+        raise SourceError(f"It is not valid JSON: {error}.") from None
+    if len(records) == 1 and isinstance(records[0], dict):
+        lists = [value for value in records[0].values() if isinstance(value, list) and value]
+        records = next(([value] for value in lists if isinstance(value[0], dict)), records)
+    if len(records) == 1 and isinstance(records[0], list):
+        records = records[0]
+    if not records:
+        raise SourceError("The file has no rows.")
+    with (staging / "records").open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"x": record} if isinstance(record, list) else record) + "\n" for record in records)
+    return open_text(staging / "records", "utf-8", staging)
+
+
+@dataclass(frozen=True)
+class JsonPart:
+    span: Span
+
+    def read(self) -> Iterator[Cells]:
+        content = self.span.read()
+        text = self.span.decode(content)
+        yield self._regular_cells(content) or self._mixed_cells(text)
+
+    def _regular_cells(self, content: bytes) -> Cells | None:
+        """Arrow's quick parser, if every line is an object and each key keeps one type."""
+        first_line = content[: content.find(b"\n")]
+        if first_line.count(b"[") + first_line.count(b"{") > 50 * MOST_DEPTH or not first_line.startswith(b"{"):
+            return None
+        try:
+            rows = arrow_json.read_json(
+                pa.BufferReader(content), arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+            )
+        except pa.ArrowException:
+            return None
+        if rows.num_rows != self.span.n_lines or not rows.num_columns:
+            return None
+        rows = flatten(rows)
+        columns = [_as_written(column) for column in rows.columns]
+        return Cells(pa.table(columns, names=rows.column_names), self.span.first_line + np.arange(rows.num_rows))
+
+    def _mixed_cells(self, text: str) -> Cells:
+        records, lines, rejects = [], [], []
+        for number, line in enumerate(text.split("\n"), start=self.span.first_line):
+            if not line.strip():
+                continue
+            try:
+                record = json.loads(line.strip().removesuffix(","))
+            except (ValueError, RecursionError):
+                record = None
+            if isinstance(record, dict):
+                records.append(dict(_leaves(record, "", MOST_DEPTH)))
+                lines.append(number)
+            else:
+                rejects.append(Reject(number, "", "is not a JSON object", line))
+        names = list({name: None for record in records for name in record})
+        check_width(len(names))
+        rows = pa.table({name: _column([record.get(name) for record in records]) for name in names})
+        return Cells(flatten(rows), np.array(lines, int), rejects)
+
+
+def _as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow turns plain dates into timestamps."""
+    if pa.types.is_timestamp(column.type) and pc.all(pc.equal(pc.floor_temporal(column, unit="day"), column)).as_py():
+        return column.cast(pa.date32())
+    return column
+
+
+def _leaves(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and depth:
+            yield from _leaves(value, f"{prefix}{key}.", depth - 1)
+        else:
+            yield prefix + key.encode(errors="replace").decode(), value
+
+
+def _column(values: list[Any]) -> pa.Array:
+    types = {type(value) for value in values} - {type(None)}
+    if types <= {int, float} or types in ({bool}, {list}):
+        try:
+            return pa.array(values)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            pass  # Huge integers, or lists of mixed things, are kept as text.
+    texts = map(as_text, values)
+    return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())

@@ -1,0 +1,97 @@
+"""Dates and times as people write them."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import get_args
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.sources.options import DateOrder
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+MONTH_NUMBERS = {name[:length]: at + 1 for at, name in enumerate(MONTHS) for length in (3, 4, 9)}
+DAY = (
+    r"(?:\d{1,4}(?:[-/]|\. ?)\d{1,2}(?:[-/]|\. ?)\d{1,4}"
+    r"|\d{1,4}(?:st|nd|rd|th|\.)?[- /][A-Za-z]{3,9}[.,]?[- /]\d{2,4}"
+    r"|[A-Za-z]{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4})"
+)
+CLOCK = (
+    r"^(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?\s?(?P<half>[AaPp][Mm])?"
+    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
+)
+ISO_MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?$"
+MICROSECONDS_PER_DAY = 86_400 * 10**6
+EPOCH = date(1970, 1, 1).toordinal()
+LAST_SHORT_YEAR = 68
+"""As in POSIX, a two-digit year lies in 1969-2068."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    by_order: dict[DateOrder, pa.Array]
+    """Microseconds since 1970, or null. A leading four-digit year or a month's name reads the same in every order."""
+    has_clock: pa.Array
+
+
+def parse_moments(texts: pa.Array) -> Moments:
+    if pc.match_substring_regex(texts, ISO_MOMENT).false_count == 0:
+        try:
+            moments = texts.cast(pa.timestamp("us")).cast(pa.int64())
+            return Moments(dict.fromkeys(get_args(DateOrder), moments), moments.is_valid())
+        except pa.ArrowInvalid:
+            pass  # An impossible date is among them; the general way finds it.
+    day, clock = pc.extract_regex(texts, rf"^(?P<day>{DAY})(?:(?:T|,? +)(?P<clock>\d.*))?$").flatten()
+    has_clock = pc.not_equal(clock, "")
+    days, clocks = day.dictionary_encode(), pc.if_else(has_clock, clock, "0:00").dictionary_encode()
+    since_midnight = parse_clocks(clocks.dictionary).take(clocks.indices)
+    day_texts = days.dictionary.to_pylist()
+    by_order = {}
+    for order in get_args(DateOrder):
+        midnights = pa.array([_midnight(text, order) for text in day_texts], pa.int64())
+        by_order[order] = pc.add(midnights.take(days.indices), since_midnight)
+    return Moments(by_order, has_clock)
+
+
+def _midnight(text: str, order: DateOrder) -> int | None:
+    first, second, third = re.findall(r"\d+|[A-Za-z]{3,}", text)
+    if first.isalpha():
+        month, day, year = first, second, third
+    elif len(first) == 4 or (order == "ymd" and len(third) <= 2):
+        year, month, day = first, second, third
+    elif second.isalpha() or order == "dmy":
+        day, month, year = first, second, third
+    elif order == "mdy":
+        month, day, year = first, second, third
+    else:
+        return None
+    if len(year) not in (2, 4):
+        return None
+    century = 0 if len(year) == 4 else 2000 if int(year) <= LAST_SHORT_YEAR else 1900
+    try:
+        found = date(century + int(year), MONTH_NUMBERS.get(month.lower()) or int(month), int(day))
+    except ValueError:
+        return None
+    return (found.toordinal() - EPOCH) * MICROSECONDS_PER_DAY
+
+
+def parse_clocks(texts: pa.Array) -> pa.Array:
+    """Microseconds since midnight, or null. An offset is taken off, so the result may lie outside the day."""
+    hour, minute, second, half, sign, zone_hour, zone_minute = pc.extract_regex(texts, CLOCK).flatten()
+    hours, half = _amount(hour), pc.ascii_lower(half)
+    is_valid = pc.less(hours, pc.if_else(pc.equal(half, ""), 24, 13))
+    hours = pc.if_else(pc.and_(pc.not_equal(half, ""), pc.equal(hours, 12)), 0, hours)
+    hours = pc.if_else(pc.equal(half, "pm"), pc.add(hours, 12), hours)
+    offset = pc.add(pc.multiply(_amount(zone_hour), 60), _amount(zone_minute))
+    offset = pc.if_else(pc.equal(sign, "-"), pc.negate(offset), offset)
+    minutes = pc.subtract(pc.add(pc.multiply(hours, 60), _amount(minute)), offset)
+    seconds = pc.add(pc.multiply(minutes, 60), _amount(second))
+    return pc.if_else(is_valid, pc.round(pc.multiply(seconds, 1e6)).cast(pa.int64()), None)
+
+
+def _amount(digits: pa.Array) -> pa.Array:
+    return pc.utf8_lpad(digits, 1, "0").cast(pa.float64())

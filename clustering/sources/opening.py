@@ -1,0 +1,116 @@
+"""Recognising a file's format by its content, and cutting it into parts."""
+
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from clustering.errors import SourceError
+from clustering.sources.binary import open_numpy, open_parquet
+from clustering.sources.delimited import guess_separator, open_delimited
+from clustering.sources.fixed_width import guess_layout, open_fixed_width
+from clustering.sources.json_lines import is_json, open_json_lines
+from clustering.sources.locating import RemoteFile
+from clustering.sources.noaa import is_isd, open_isd
+from clustering.sources.options import AmbiguousSourceError, Format, ImportOptions
+from clustering.sources.parts import LocalFile, OpenedFile
+from clustering.sources.text import open_text
+from clustering.sources.unpacking import WORKBOOK_MEMBERS, ZIP_START, first_bytes, is_array_archive, unpack
+from clustering.sources.workbook import open_workbook
+
+SIGNATURES: dict[bytes, Format] = {b"PAR1\x15": "parquet", b"\x93NUMPY": "numpy", b"\xd0\xcf\x11\xe0": "excel"}
+NO_TABLES = {
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*": "a picture",
+    rb"%PDF-": "a PDF document",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)": "a web page",
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|svg)": "an XML document",
+    rb"SQLite format 3": "an SQLite database",
+    rb"(?s).{257}ustar": "a tar archive",
+}
+SHOWN_LINES = 12
+SHOWN_CHARACTERS = 300
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Put the file's name before what goes wrong with it."""
+    try:
+        yield
+    except AmbiguousSourceError:
+        raise
+    except SourceError as error:
+        raise SourceError(f"{name}: {error}") from None
+    except FileNotFoundError:
+        raise SourceError(f"{name}: The file vanished while it was read.") from None
+    except PermissionError:
+        raise SourceError(f"{name}: There is no permission to read the file.") from None
+
+
+def open_file(
+    options: ImportOptions, staging: Path, most_bytes: int, file: LocalFile | RemoteFile
+) -> tuple[list[OpenedFile], int]:
+    """The tables in a file (an archive may hold several), and the bytes that were unpacked."""
+    folder = Path(tempfile.mkdtemp(dir=staging))
+    if isinstance(file, RemoteFile):
+        file = file.fetch(folder / "copy")
+    with about(file.name):
+        members = unpack(file, folder, most_bytes)
+    opened = []
+    for member in members:
+        with about(member.name):
+            opened.append(_open(member, options, Path(tempfile.mkdtemp(dir=folder))))
+    return opened, sum(member.path.stat().st_size for member in members if member != file)
+
+
+def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
+    form = options.format or _binary_format(file.path)
+    if form == "parquet":
+        return open_parquet(file, options)
+    if form == "numpy":
+        return open_numpy(file, options, staging)
+    if form == "excel":
+        return open_workbook(file, options, staging)
+    text = open_text(file.path, options.encoding, staging)
+    form = form or _text_format(text.head, options)
+    if form == "noaa_isd":
+        opened = open_isd(file.name, text, options)
+    elif form == "json_lines":
+        opened = open_json_lines(file.name, text, options, staging)
+    elif form == "fixed_width":
+        opened = open_fixed_width(file.name, text, options)
+    else:
+        opened = open_delimited(file.name, text, options)
+    return replace(opened, first_lines=[line.rstrip("\r\n")[:SHOWN_CHARACTERS] for line in text.head[:SHOWN_LINES]])
+
+
+def _binary_format(path: Path) -> Format | None:
+    start = first_bytes(path)
+    for pattern, what in NO_TABLES.items():
+        if re.match(pattern, start):
+            raise SourceError(f"This is {what}, not a table. Use CSV, Excel, Parquet, JSON Lines or NumPy files.")
+    if start.startswith(ZIP_START) and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if not WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
+                return "excel"
+            if is_array_archive(archive):
+                return "numpy"
+        raise SourceError("This is an archive inside an archive. Unpack it first.")
+    return next((form for signature, form in SIGNATURES.items() if start.startswith(signature)), None)
+
+
+def _text_format(lines: list[str], options: ImportOptions) -> Format:
+    if options.layout:
+        return "fixed_width"
+    if options.separator:
+        return "delimited"
+    if is_isd(lines):
+        return "noaa_isd"
+    if is_json(lines):
+        return "json_lines"
+    is_aligned = sum("  " in line.strip() for line in lines) > len(lines) / 2
+    if is_aligned and guess_separator(lines, options.quoted) is None and len(guess_layout(lines)) > 1:
+        return "fixed_width"
+    return "delimited"

@@ -1,0 +1,163 @@
+"""Text files as UTF-8, cut at record borders into spans that tasks read on their own."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from clustering.errors import SourceError
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+WINDOW_BYTES = 2**21
+SAMPLE_BYTES = 2**16
+MOST_SPAN_BYTES = 2**26
+MOST_LINE_BYTES = 2**24
+HEAD_LINES = 200
+HEAD_CHARACTERS = 2**18
+NOT_TEXT = "It is not a table in a known format. If it is text in a rare encoding, set the encoding."
+
+
+@dataclass(frozen=True)
+class Span:
+    path: Path
+    start: int
+    end: int
+    first_line: int
+    n_lines: int
+    is_last: bool = False
+
+    def read(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            content = file.read(self.end - self.start)
+        if len(content) != self.end - self.start:
+            raise SourceError("The file changed while it was read. Import it again.")
+        return content
+
+    def decode(self, content: bytes) -> str:
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = self.first_line + content.count(b"\n", 0, error.start)
+            raise SourceError(f"Line {line:,} is not valid UTF-8. Set the encoding.") from None
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    """In UTF-8, with lines that end in LF or CRLF."""
+    encoding: str
+    """Of the original."""
+    head: list[str]
+    """The first lines, with their ends."""
+
+    def spans(self, skipped_lines: int, records_each: int, open_quote: re.Pattern[bytes] | None = None) -> list[Span]:
+        """`open_quote` matches a line that ends inside a quoted cell."""
+        with self.path.open("rb") as file:
+            start = sum(map(len, islice(file, skipped_lines)))
+        spans: list[Span] = []
+        offset, lines_read, first_line, n_records, is_quoted = start, skipped_lines, skipped_lines + 1, 0, False
+        last_whole_line = skipped_lines
+        for window in _windows(self.path, start):
+            line_ends, ends_record = record_ends(window, open_quote, is_quoted)
+            is_quoted = not ends_record[-1]
+            records = np.flatnonzero(ends_record)
+            cuts = records[records_each - n_records - 1 :: records_each].tolist()
+            n_records = (n_records + len(records)) % records_each
+            if len(records) and not cuts and offset - start > MOST_SPAN_BYTES:
+                cuts, n_records = [int(records[-1])], 0
+            for at in cuts:
+                end, last_line = offset + int(line_ends[at]), lines_read + at + 1
+                spans.append(Span(self.path, start, end, first_line, last_line - first_line + 1))
+                start, first_line = end, last_line + 1
+            if len(records):
+                last_whole_line = lines_read + int(records[-1]) + 1
+            offset, lines_read = offset + len(window), lines_read + len(line_ends)
+        if is_quoted:
+            raise SourceError(
+                f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
+            )
+        if offset > start:
+            spans.append(Span(self.path, start, offset, first_line, lines_read - first_line + 1))
+        return [replace(span, is_last=span is spans[-1]) for span in spans]
+
+
+def record_ends(
+    content: bytes, open_quote: re.Pattern[bytes] | None, is_quoted: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each line ends, and whether a record ends with it."""
+    codes = np.frombuffer(content, np.uint8)
+    line_ends = np.flatnonzero(codes == ord("\n")) + 1
+    if not content.endswith(b"\n"):
+        line_ends = np.append(line_ends, len(content))
+    turns = np.zeros(len(line_ends), bool)
+    turns[0] = is_quoted
+    if open_quote and b'"' in content:
+        quotes_per_line = np.diff(np.searchsorted(np.flatnonzero(codes == ord('"')), line_ends), prepend=0)
+        # An odd count may also be a stray quote, as in 5" nails, so those lines get a closer look.
+        for at in np.flatnonzero(quotes_per_line % 2):
+            line = content[line_ends[at - 1] if at else 0 : line_ends[at]]
+            ends_quoted = bool(open_quote.fullmatch(b'"' + line if is_quoted else line))
+            turns[at] ^= ends_quoted != is_quoted
+            is_quoted = ends_quoted
+    return line_ends, ~np.logical_xor.accumulate(turns)
+
+
+def _windows(path: Path, start: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        while window := file.read(WINDOW_BYTES):
+            rest = file.readline(MOST_LINE_BYTES)
+            if len(rest) == MOST_LINE_BYTES:
+                raise SourceError(f"A line is longer than the limit of {MOST_LINE_BYTES // 2**20} MB.")
+            yield window + rest
+
+
+def open_text(path: Path, encoding: str | None, staging: Path) -> TextFile:
+    encoding = encoding or _encoding(path)
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            start = file.read(SAMPLE_BYTES)
+        if len(re.findall(r"[\0-\x08\x0e-\x1a]", start)) > 1 + len(start) / 50:
+            raise SourceError(NOT_TEXT)
+        if encoding != "utf-8" or re.search(r"\r[^\n]", start):
+            with path.open(encoding=encoding) as source, (staging / "utf-8").open("w", encoding="utf-8") as target:
+                shutil.copyfileobj(source, target, WINDOW_BYTES)
+            path = staging / "utf-8"
+        head = _head(path)
+    except UnicodeError:
+        raise SourceError(f"It is not valid {encoding} text throughout. Set the encoding.") from None
+    if not any(line.strip() for line in head):
+        raise SourceError("The file is empty.")
+    return TextFile(path, encoding, head)
+
+
+def _head(path: Path) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    with path.open(encoding="utf-8-sig", newline="\n") as file:
+        while len(lines) < HEAD_LINES and (line := file.readline(MOST_LINE_BYTES)):
+            lines.append(line)
+            size += len(line)
+            if size > HEAD_CHARACTERS and (len(lines) >= 20 or size > 8 * HEAD_CHARACTERS):
+                break
+    return lines
+
+
+def _encoding(path: Path) -> str:
+    """Judged where the file first leaves ASCII, which may be far down."""
+    with path.open("rb") as file:
+        while sample := file.read(SAMPLE_BYTES):
+            if not sample.isascii() or b"\0" in sample:
+                if b"\0" not in sample:
+                    sample += file.readline(MOST_LINE_BYTES)
+                match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+                if match is None:
+                    raise SourceError(NOT_TEXT)
+                return match.encoding.replace("_", "-")
+    return "utf-8"

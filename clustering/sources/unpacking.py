@@ -1,0 +1,90 @@
+"""Compressed files and archives, recognised by their content and unpacked within a limit."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from clustering.errors import SourceError
+from clustering.sources.access import NO_LIMIT, size_text
+from clustering.sources.locating import check_file_count, is_data_file
+from clustering.sources.parts import LocalFile
+
+OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+ZIP_START = b"PK\x03\x04"
+WORKBOOK_MEMBERS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
+MOST_WORKBOOK_BYTES = 10**9
+FREE_GROWTH_BYTES = 500 * 10**6
+MOST_GROWTH = 200
+CHUNK_BYTES = 2**22
+DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile, NotImplementedError)
+
+
+def first_bytes(path: Path, count: int = 512) -> bytes:
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def unpack(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
+    """The file itself, or what it holds. Workbooks are zip files too, and stay whole."""
+    if most_bytes != NO_LIMIT:
+        # Tables do not shrink this far; a bomb is refused long before it fills the disk.
+        most_bytes = min(most_bytes, FREE_GROWTH_BYTES + MOST_GROWTH * file.path.stat().st_size)
+    try:
+        is_zip = first_bytes(file.path).startswith(ZIP_START)
+        members = _unzip(file, staging, most_bytes) if is_zip else [file]
+        share = most_bytes // len(members)
+        return [_decompress(member, staging / f"plain-{at}", share) for at, member in enumerate(members)]
+    except DAMAGE as error:
+        raise SourceError(f"The archive is damaged or incomplete ({error}).") from None
+
+
+def _decompress(file: LocalFile, target: Path, most_bytes: int) -> LocalFile:
+    start = first_bytes(file.path)
+    for signature, opener in OPENERS.items():
+        if start.startswith(signature):
+            with opener(file.path) as source:
+                _copy(source, target, most_bytes)
+            return LocalFile(file.name, target)
+    return file
+
+
+def _unzip(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
+    with zipfile.ZipFile(file.path) as archive:
+        is_workbook = not WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
+        limit = min(most_bytes, MOST_WORKBOOK_BYTES) if is_workbook else most_bytes
+        _check_size(sum(member.file_size for member in archive.infolist()), limit)
+        if is_workbook or is_array_archive(archive):
+            return [file]
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in members if is_data_file(PurePosixPath(member.filename))]
+        check_file_count(len(members))
+        files = []
+        for at, member in enumerate(sorted(members, key=lambda member: member.filename)):
+            if member.flag_bits & 1:
+                raise SourceError("The archive has a password. Unpack it first.")
+            # A member's own name never becomes a path.
+            files.append(LocalFile(f"{file.name}/{member.filename}", staging / f"member-{at}"))
+            with archive.open(member) as source:
+                _copy(source, files[-1].path, most_bytes)
+        return files
+
+
+def is_array_archive(archive: zipfile.ZipFile) -> bool:
+    return all(name.endswith(".npy") for name in archive.namelist())
+
+
+def _copy(source: IO[bytes], target: Path, most_bytes: int) -> None:
+    with target.open("wb") as file:
+        while chunk := source.read(CHUNK_BYTES):
+            _check_size(file.tell() + len(chunk), most_bytes)
+            file.write(chunk)
+
+
+def _check_size(n_bytes: int, most_bytes: int) -> None:
+    if n_bytes > most_bytes:
+        raise SourceError(f"Unpacked, it is larger than the limit of {size_text(most_bytes)}.")
