@@ -15,10 +15,9 @@ from clustering.kmeans.pruning import (
     near_box,
     pad,
     rounding_for,
-    squared_distance,
     winning_limit,
 )
-from clustering.kmeans.tiles import AT_ONCE, distances_to_four
+from clustering.kmeans.tiles import AT_ONCE, distances_to_four, squared_distance
 from clustering.kmeans.vectors import (
     LANES,
     add_product,
@@ -36,7 +35,7 @@ from clustering.kmeans.vectors import (
 
 UNKNOWN = -1
 IDLE_GROUPS = 7
-"""How many groups a stage sits out after one for which it did not pay."""
+"""How many groups a test sits out after one for which it did not pay."""
 FEW_CENTERS = 16
 
 
@@ -107,7 +106,8 @@ def _search_close_set(
 ) -> int:
     count = k = len(table.exact)
     memo.reaches[group] = np.inf
-    if table.pruning.theorem1:
+    scratch.idle[0] -= 1
+    if table.pruning.theorem1 and scratch.idle[0] < 0:
         representative, radius = block.representatives[group], block.radii[group]
         count, lead = close_set(table, representative, radius, rounding, scratch.gaps, scratch.ids)
         if count == 1:
@@ -115,6 +115,8 @@ def _search_close_set(
                 memo.labels[group, lane] = scratch.ids[0]
             memo.leads[group] = lead
             return 0
+        if count > 2 and k <= FEW_CENTERS:
+            scratch.idle[0] = IDLE_GROUPS
     # Among few centres, comparing all costs little more and measures the lead.
     if count == k or k <= FEW_CENTERS:
         count = k
@@ -232,5 +234,5 @@ def _nearest_exactly(row: np.ndarray, centers: np.ndarray, ids: np.ndarray) -> i
     for center in ids:
         distance = squared_distance(row, centers[center])
         if distance < least or (distance == least and center < nearest):
-            least, nearest = distance, np.int64(center)
+            least, nearest = distance, int(center)
     return nearest

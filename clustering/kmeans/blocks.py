@@ -10,8 +10,8 @@ import numpy as np
 from clustering.engines.store import Held, Ref
 from clustering.kmeans.compiling import kernel, step
 from clustering.kmeans.frame import Frame
-from clustering.kmeans.tiles import distances_to_one, new_tiles, project, to_tiles
-from clustering.kmeans.vectors import LANES, largest, load, smallest
+from clustering.kmeans.tiles import distances_to_one, new_tiles, project, squared_distance, to_tiles
+from clustering.kmeans.vectors import LANES, lane_sum, largest, load, smallest
 
 MIN_BLOCK_ROWS = 8192
 MAX_BLOCK_VALUES = 4_000_000
@@ -26,6 +26,8 @@ class Block(NamedTuple):
     """(g, d, LANES)"""
     exact: np.ndarray
     """(n, d) float64 as given, or no rows where the tiles are lossless."""
+    extents: np.ndarray
+    """(g,) no row is farther from zero or from the frame's mean. Rounding errors grow with this."""
     sketch: np.ndarray
     """(g, width, LANES), see `tiles.project`; of width 0 where it would be hardly shorter than the rows."""
     boxes: np.ndarray
@@ -34,8 +36,6 @@ class Block(NamedTuple):
     """(g, d)"""
     radii: np.ndarray
     """(g,) the ε of Theorem 1: no row is farther from its group's representative."""
-    extents: np.ndarray
-    """(g,) the largest distance from zero or from the frame's mean, which rounding errors grow with."""
 
 
 @dataclass(frozen=True)
@@ -68,37 +68,46 @@ def pack(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, frame: Frame) -> 
     """The block of `X[rows]`, in that order."""
     d = X.shape[1]
     tiles = to_tiles(X, rows, frame)
-    exact = np.empty((0, d)) if frame.lossless else X[rows].astype(np.float64, copy=False)
+    exact = np.empty((0, d)) if frame.lossless else X.take(rows, axis=0).astype(np.float64, copy=False)
     sketch = project(tiles, frame, len(frame.stage_axes))
     box_width = min(d, frame.stage_axes[0] + 1)
-    bounds = _bound_groups(tiles, sketch, box_width, frame.mean)
-    return Block(weights, tiles, exact, sketch if 2 * box_width <= d else new_tiles(len(tiles), 0), *bounds)
+    bounds = _bound_groups(tiles, sketch, box_width)
+    sketch = sketch if 2 * box_width <= d else new_tiles(len(tiles), 0)
+    return Block(weights, tiles, exact, _extents(tiles, frame.mean), sketch, *bounds)
+
+
+def pack_plainly(X: np.ndarray, frame: Frame) -> Block:
+    """The block of X without what pruning needs."""
+    tiles = to_tiles(X, np.arange(len(X)), frame)
+    exact = np.empty((0, X.shape[1])) if frame.lossless else np.require(X, np.float64, "W")
+    nothing = tiles[:0]
+    return Block(
+        np.ones(len(X)), tiles, exact, _extents(tiles, frame.mean), nothing, *_bound_groups(nothing, nothing, 0)
+    )
 
 
 @kernel
-def _bound_groups(tiles: np.ndarray, sketch: np.ndarray, box_width: int, mean: np.ndarray) -> tuple[np.ndarray, ...]:
+def _bound_groups(tiles: np.ndarray, sketch: np.ndarray, box_width: int) -> tuple[np.ndarray, ...]:
     groups, d = tiles.shape[:2]
     boxes, representatives = np.empty((groups, 2, box_width), np.float32), np.empty((groups, d), np.float32)
-    radii, extents = np.empty(groups), np.empty(groups)
-    mean_size = _length(mean)
+    radii = np.empty(groups)
     for group in range(groups):
         for axis in range(box_width):
             x = load(sketch[group], axis)
             boxes[group, 0, axis], boxes[group, 1, axis] = smallest(x), largest(x)
         for j in range(d):
-            x = load(tiles[group], j)
-            representatives[group, j] = (smallest(x) + largest(x)) / 2
+            representatives[group, j] = lane_sum(load(tiles[group], j)) / LANES
         radii[group] = np.sqrt(largest(distances_to_one(tiles[group], representatives[group])))
-        extents[group] = _length(representatives[group]) + radii[group] + mean_size
-    return boxes, representatives, radii, extents
+    return boxes, representatives, radii
 
 
-@step
-def _length(vector: np.ndarray) -> float:
-    total = 0.0
-    for value in vector:
-        total += np.float64(value) ** 2
-    return np.sqrt(total)
+@kernel
+def _extents(tiles: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    extents, zero = np.empty(len(tiles)), np.zeros(len(mean), np.float32)
+    mean_size = np.sqrt(squared_distance(mean, zero))
+    for group in range(len(tiles)):
+        extents[group] = np.sqrt(largest(distances_to_one(tiles[group], zero))) + mean_size
+    return extents
 
 
 @step

@@ -12,6 +12,7 @@ from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from clustering.engines.blas import one_blas_thread
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError, TooFewRowsError
 from clustering.kmeans.arranging import array_blocks
@@ -92,7 +93,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise TooFewRowsError(f"n_samples={len(X)} should be >= n_clusters={k}.")
         weights = _checked_weights(sample_weight, len(X))
         counted = slice(None) if weights is None or weights.all() else weights > 0
-        with self._engine() as engine:
+        with self._engine() as engine, one_blas_thread():
             blocks = array_blocks(X[counted], None if weights is None else weights[counted])
             fitter = Fitter(engine, blocks, options, self._seed())
             possible = min(int(k), fitter.n_distinct)

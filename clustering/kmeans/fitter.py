@@ -25,7 +25,7 @@ R = TypeVar("R")
 
 ONE_TASK_VALUES = 50_000_000
 """Up to this many values, one task makes all the passes. It decides where work runs, never its result."""
-SEARCH_POINTS, SEARCH_POINTS_PER_CENTER = 3000, 25
+SEARCH_POINTS, SEARCH_POINTS_PER_AXIS, SEARCH_POINTS_PER_CENTER = 3000, 1000, 25
 """A smaller skeleton than this says too little about the rows."""
 
 
@@ -105,7 +105,8 @@ class Fitter:
         k, options = search.k, self.options
         if search.given is not None or options.init != "lsh" or options.skeleton == "off":
             return self._levels[:1]
-        enough = max(SEARCH_POINTS, SEARCH_POINTS_PER_CENTER * k)
+        axes = int(self._levels[0].frame.stage_axes[0])
+        enough = max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * axes, SEARCH_POINTS_PER_CENTER * k)
         asked_for = options.skeleton == "on" or any((options.bucket_width, options.epsilon, options.rounds))
         depth = 0
         while (forced := asked_for and depth == 0) or self._levels[depth].count >= enough * ROWS_PER_BUCKET * 0.75:

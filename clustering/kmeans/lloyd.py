@@ -21,7 +21,7 @@ from clustering.kmeans.tallies import ERROR, EXTRA_COLUMNS, MEMBERS, WEIGHT, Tal
 PRODUCTS_PER_CALL = 4e9
 """Bounds the time in one kernel call, so that a cancel is seen."""
 
-_Visit = tuple[Ref[Block], Ref[Memo] | None]
+Visit = tuple[Ref[Block], Ref[Memo] | None]
 
 
 @dataclass(frozen=True)
@@ -109,13 +109,13 @@ def lloyd(
     return Descent(ledger.centers, ledger.totals, latest, costs, position.outcome, distances, passes)
 
 
-def _open(visit: _Visit) -> tuple[Block, Memo]:
+def open_visit(visit: Visit) -> tuple[Block, Memo]:
     block = visit[0].get()
     return block, visit[1].get() if visit[1] else blank_memo(block)
 
 
-def _visit(store: Store, table: CenterTable, afresh: bool, visit: _Visit) -> _Pass:
-    block, before = _open(visit)
+def _visit(store: Store, table: CenterTable, afresh: bool, visit: Visit) -> _Pass:
+    block, before = open_visit(visit)
     memo, computed = assign(block, table, before)
     return _Pass(tally(block, table.exact, before.labels, memo.labels, afresh), [store.put(memo)], computed)
 
@@ -132,10 +132,10 @@ def _iterate_alone(
     ledger: Ledger,
     previous: np.ndarray,
     position: Position,
-    visit: _Visit,
+    visit: Visit,
 ) -> tuple[Ledger, np.ndarray, Position, list[Ref[Memo]], int, int]:
     """With one block there is nothing to merge, so many iterations run without a return to Python."""
-    block, memo = _open(visit)
+    block, memo = open_visit(visit)
     most_passes = 1 + int(PRODUCTS_PER_CALL / (len(block.weights) * ledger.centers.size))
     previous, position, memo, computed, passes = _iterate(
         block, frame, pruning, rule, ledger, previous, position, memo, most_passes
@@ -177,8 +177,8 @@ def _reseat_empty(engine: Engine, points: Points, ledger: Ledger, memos: Sequenc
     ledger.centers[empty[: len(X)]] = X
 
 
-def _worst_in_block(centers: np.ndarray, count: int, visit: _Visit) -> tuple[np.ndarray, np.ndarray]:
-    block, memo = _open(visit)
+def _worst_in_block(centers: np.ndarray, count: int, visit: Visit) -> tuple[np.ndarray, np.ndarray]:
+    block, memo = open_visit(visit)
     errors = row_errors(block, centers, memo.labels)
     rows = _largest(errors, count)
     return errors[rows], read_rows(block, rows)

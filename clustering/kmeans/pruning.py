@@ -18,6 +18,7 @@ from clustering.kmeans.tiles import (
     distances_to_one,
     new_tiles,
     project,
+    squared_distance,
     to_tiles,
 )
 from clustering.kmeans.vectors import LANES, add_product, fill, lanes_at_most, load, maximum, minimum, root, store
@@ -103,16 +104,6 @@ def _measure_moves(centers: np.ndarray, previous: np.ndarray, moved: np.ndarray)
             move = np.sqrt(squared_distance(centers[center], previous[center]))
             longest, second = max(longest, move), max(second, min(longest, move))
     return (longest + second) * (1 + 1e-9) if len(centers) == len(previous) else np.inf
-
-
-@step
-def squared_distance(x: np.ndarray, y: np.ndarray) -> float:
-    """The float64 distance that defines the nearest centre."""
-    total = 0.0
-    for j in range(len(x)):
-        gap = x[j] - y[j]
-        total += gap * gap
-    return total
 
 
 @step

@@ -1,5 +1,7 @@
 """Leave a local optimum by breathing (Fritzke, arXiv 2006.15666): add centres, settle, take as many away, settle."""
 
+from functools import partial
+
 import numpy as np
 
 from clustering.engines.base import Engine
@@ -8,12 +10,16 @@ from clustering.kmeans.compiling import kernel
 from clustering.kmeans.frame import Frame
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.pruning import Pruning
+from clustering.kmeans.splitting import split
 from clustering.kmeans.stepping import StopRule
 from clustering.kmeans.tiles import distances_to_one, to_tiles
+from clustering.kmeans.transfers import transfer
 from clustering.kmeans.vectors import LANES, store
 
-NUDGE = 0.01
+SMALL_CLUSTER = 300
+TRANSFER_PRODUCTS = 1e7
 MIN_DEPTH = 3
+DEAR = 1.25
 WORTHWHILE_GAIN = 1e-3
 
 
@@ -32,8 +38,8 @@ def breathe(
     for _ in range(breaths):
         if depth == 0 or best.cost == 0:
             break
-        wide = lloyd(engine, points, _split(best, depth, rng), rule, pruning, best)
-        trial = lloyd(engine, points, _merge(wide, depth, points.frame), rule, pruning, wide)
+        wide = lloyd(engine, points, split(engine, points, best, depth, rng), rule, pruning, best)
+        trial = _settle(engine, points, _merge(wide, depth, points.frame), rule, pruning, wide)
         if trial.cost > best.cost * (1 - WORTHWHILE_GAIN):
             depth = depth * 2 // 3
         best, worse = sorted((best, trial), key=lambda descent: descent.cost)
@@ -53,19 +59,22 @@ def grow(
 ) -> Descent:
     """Split clusters until there are k, which is at most twice as many."""
     smaller = lloyd(engine, points, centers, StopRule(0), pruning)
-    grown = lloyd(engine, points, _split(smaller, k - len(centers), rng), rule, pruning, smaller)
+    grown = _settle(engine, points, split(engine, points, smaller, k - len(centers), rng), rule, pruning, smaller)
     smaller.discard()
     return grown
 
 
-def _split(descent: Descent, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The means, then a new centre close to each of the `count` whose clusters have the largest error."""
-    centers = descent.means
-    worst = np.argsort(-descent.errors)[:count]
-    spread = np.sqrt(np.maximum(descent.errors[worst], 0) / descent.weights[worst] / centers.shape[1])
-    return np.concatenate(
-        [centers, centers[worst] + NUDGE * spread[:, None] * rng.standard_normal((count, centers.shape[1]))]
-    )
+def _settle(
+    engine: Engine, points: Points, centers: np.ndarray, rule: StopRule, pruning: Pruning, after: Descent | None
+) -> Descent:
+    """Lloyd iterations and, where clusters are small and the points few, Hartigan's transfers."""
+    descent, k = lloyd(engine, points, centers, rule, pruning, after), len(centers)
+    if len(points.blocks) > 1 or points.count > SMALL_CLUSTER * k or points.count * centers.size > TRANSFER_PRODUCTS:
+        return descent
+    (centers,) = engine.map(partial(transfer, descent.means, descent.weights), [(points.blocks[0], descent.memos[0])])
+    improved = lloyd(engine, points, centers, rule, pruning, descent)
+    descent.discard()
+    return improved
 
 
 def _merge(descent: Descent, count: int, frame: Frame) -> np.ndarray:
@@ -74,7 +83,9 @@ def _merge(descent: Descent, count: int, frame: Frame) -> np.ndarray:
     keep = len(centers) - count
     while len(centers) > keep:
         partners, costs = _cheapest_partners(centers, weights, frame)
-        absorbed = _join(centers, weights, partners, costs.argsort(), len(centers) - keep)
+        order, surplus = costs.argsort(), len(centers) - keep
+        # A dear pair waits: a cluster that was just joined may be cheaper to join again.
+        absorbed = _join(centers, weights, partners, order[costs[order] <= DEAR * costs[order[surplus - 1]]], surplus)
         # Filling the gaps from the end lets all other centres keep their numbers.
         left = len(centers) - np.count_nonzero(absorbed)
         order = np.arange(left)

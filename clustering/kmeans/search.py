@@ -20,9 +20,10 @@ from clustering.kmeans.stepping import StopRule
 THEOREM2_FROM_K = 48
 """With fewer centres, comparing them all is quicker than ruling some out."""
 FINALISTS = 3
-CONTENDER_MARGIN = 0.01
+SEARCH_MARGIN, FINER_MARGIN = 0.01, 0.0005
 """A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
-SAME_COST = 2e-5
+SAME_COST = 1e-4
+"""Closer costs are taken for the same optimum."""
 STARTS: dict[Seeding, str] = {
     "lsh": "weighted seeding",
     "k-means++": "k-means++ on all rows",
@@ -79,18 +80,20 @@ class Search:
         if self.given is not None or not options.refine:
             return StopRule(options.max_iter, options.tol, options.cost_tol or 0.0)
         # `tol` bounds a sum over all centres: too loose for a few, and all but out of reach for thousands.
-        cost_tol = min(1e-4, 5e-8 * self.k) if options.cost_tol is None and options.tol else options.cost_tol or 0.0
-        return StopRule(options.max_iter, options.tol / 30, cost_tol)
+        cost_tol = min(5e-5, 5e-8 * self.k) if options.cost_tol is None and options.tol else options.cost_tol or 0.0
+        return StopRule(options.max_iter, options.tol / 10, cost_tol)
 
     def effort(self, points: Points) -> Effort:
         """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
         work = points.count * points.n_features * min(self.k, 300)
-        if work > 2e8:
+        if work > 5e9:
+            effort = Effort(1, 2, StopRule(3))
+        elif work > 2e8:
             effort = Effort(1, 5, StopRule(3))
         elif work > 1e7:
             effort = Effort(2, 12, StopRule(15, cost_tol=3e-4))
         else:
-            effort = Effort(4, 20, StopRule(50, cost_tol=5e-5))
+            effort = Effort(3, 20, StopRule(50, cost_tol=5e-5))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
         return effort._replace(restarts=restarts, breaths=effort.breaths if self.options.refine else 0)
 
@@ -109,7 +112,8 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
     """The best few results of seeding and refining on one level, best first."""
     if search.given is not None:
         return [Candidate(search.given, "the given centres", 0.0)]
-    effort, seconds, found = search.effort(points), {}, []
+    effort, found = search.effort(points), []
+    seconds: dict[str, float] = {}
     for attempt in range(effort.restarts):
         rng = search.rng(attempt + 1)
         with timed(seconds, "Seeding"):
@@ -122,7 +126,7 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
                 descent.discard()
             centers, cost = descent.centers, descent.cost
         found.append(Candidate(centers, STARTS[search.options.init], cost, seconds))
-    return _contenders(found)
+    return _contenders(found, SEARCH_MARGIN)
 
 
 def warm_start(engine: Engine, points: Points, search: Search, smaller: np.ndarray) -> Candidate:
@@ -153,14 +157,14 @@ def settle(
                 descent = lloyd(engine, points, candidate.centers, rule, search.pruning, report=report)
                 descent.discard()
             settled.append(replace(candidate, centers=descent.centers, descent=replace(descent, memos=())))
-        candidates = _contenders(settled)
+        candidates = _contenders(settled, SEARCH_MARGIN if at == 1 else FINER_MARGIN)
     return candidates
 
 
-def _contenders(candidates: list[Candidate]) -> list[Candidate]:
+def _contenders(candidates: list[Candidate], margin: float) -> list[Candidate]:
     best, *others = sorted(candidates, key=lambda candidate: candidate.cost)
     kept = [best]
     for candidate in others:
-        if kept[-1].cost * (1 + SAME_COST) < candidate.cost < best.cost * (1 + CONTENDER_MARGIN):
+        if kept[-1].cost * (1 + SAME_COST) < candidate.cost < best.cost * (1 + margin):
             kept.append(candidate)
     return kept[:FINALISTS]

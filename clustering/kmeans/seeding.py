@@ -93,7 +93,7 @@ def _draw(
     Return the distinct points that were drawn and how often each was.
     """
     per_block = rng.multinomial(count, np.divide(block_sums, sum(block_sums)))
-    orders = [(points.blocks[at], nearest[at], rng.random(per_block[at])) for at in per_block.nonzero()[0]]
+    orders = [(points.blocks[at], nearest[at], rng.random(draws)) for at, draws in enumerate(per_block) if draws]
     X, times = zip(*engine.map(_draw_in_block, orders), strict=True)
     return np.concatenate(X), np.concatenate(times, dtype=np.float64)
 

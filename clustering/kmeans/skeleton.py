@@ -24,6 +24,8 @@ from clustering.kmeans.trace import SkeletonRound
 from clustering.kmeans.vectors import LANES
 
 HASHES = 8
+ONE_BLOCK_VALUES = 1_000_000
+"""A skeleton this small stays in one block, where a search runs without merges."""
 ROUNDS = 3
 ROWS_PER_BUCKET = 8
 MEMBER_SHARE = 0.9
@@ -62,7 +64,12 @@ def build_skeleton(
 ) -> tuple[Points, list[SkeletonRound]]:
     """The skeleton's blocks go to `store`."""
     frame, d = points.frame, points.n_features
-    hashes = [_Hashes(rng.standard_normal((HASHES, d)), rng.random(HASHES)) for _ in range(settings.rounds or ROUNDS)]
+    # Directions in the span of the leading axes keep buckets narrow where clusters differ most.
+    leading = frame.axes[: frame.stage_axes[0]]
+    hashes = [
+        _Hashes(rng.standard_normal((HASHES, len(leading))) @ leading, rng.random(HASHES))
+        for _ in range(settings.rounds or ROUNDS)
+    ]
     sample = points.blocks[:: -(-len(points.blocks) // SAMPLE_BLOCKS)]
     width = settings.bucket_width or _choose_width(engine, sample, frame, hashes[0])
     epsilon = settings.epsilon or _choose_epsilon(engine, sample, frame, hashes[0], width)
@@ -73,7 +80,7 @@ def build_skeleton(
         for found, left in np.sum(counts, axis=0).tolist()
     ]
     ends = np.cumsum([block_counts[-1].sum() for block_counts in counts])
-    parts = block_count(int(ends[-1]), d)
+    parts = 1 if ends[-1] * d <= ONE_BLOCK_VALUES else block_count(int(ends[-1]), d)
     borders = np.unique([0, *(ends.searchsorted(np.arange(1, parts + 1) * ends[-1] / parts) + 1)])
     runs = [pieces[start:stop] for start, stop in pairwise(borders)]
     blocks, sizes = zip(*engine.map(partial(_pack_run, store, frame), runs), strict=True)
@@ -137,18 +144,18 @@ def _condense(store: Store, plan: _Plan, ref: Ref[Block]) -> tuple[Ref[tuple[np.
     """One block's part of the skeleton, and its representatives and outliers after each round."""
     block = ref.get()
     outliers = rows = np.arange(len(block.weights))
-    owners, counts, found = rows.astype(np.uint64), [], 0
-    for hashes in plan.hashes:
+    owners, counts, found = rows.astype(np.uint64), np.empty((len(plan.hashes), 2), int), 0
+    for turn, hashes in enumerate(plan.hashes):
         buckets, distances = _distances_in_buckets(block, outliers, plan.frame, hashes, plan.width)
         near = distances <= plan.epsilon
         members_per_bucket = np.bincount(buckets, near)
         members = near & (members_per_bucket[buckets] > 1)
-        owners[outliers[members]] = buckets[members] + (len(counts) + 1) * len(rows)
-        outliers, found = outliers[~members], found + np.count_nonzero(members_per_bucket > 1)
-        counts.append((found, len(outliers)))
+        owners[outliers[members]] = buckets[members] + (turn + 1) * len(rows)
+        outliers, found = outliers[~members], found + int(np.sum(members_per_bucket > 1))
+        counts[turn] = found, len(outliers)
     # Numbering by first member keeps the order of neighbours.
     firsts, elements = find_equal_rows(np.empty((len(rows), 0)), owners)
-    return store.put(_means(block, rows, elements, len(firsts))), np.array(counts)
+    return store.put(_means(block, rows, elements, len(firsts))), counts
 
 
 def _pack_run(store: Store, frame: Frame, run: Sequence[Ref[tuple[np.ndarray, np.ndarray]]]) -> tuple[Ref[Block], int]:

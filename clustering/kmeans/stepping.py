@@ -48,11 +48,11 @@ def advance(ledger: Ledger, position: Position, change: Tally, rule: StopRule) -
     moved += change.moved
     if afresh:
         totals.fill(0.0)
-    weights_lost = _book(totals, change)
+    digits_lost = _book(totals, change)
     cost, fewest_members = 0.0, np.inf
     for row in totals:
         cost, fewest_members = cost + row[ERROR], min(fewest_members, row[MEMBERS])
-    if not afresh and (weights_lost or cost < CANCELLATION * peak_cost):
+    if not afresh and (digits_lost or cost < CANCELLATION * peak_cost):
         return Position(GO_ON, iteration, True, moved, shift, peak_cost, variance)
     peak_cost = cost if afresh else peak_cost
     costs[iteration] = cost
@@ -75,15 +75,15 @@ def advance(ledger: Ledger, position: Position, change: Tally, rule: StopRule) -
 
 @step
 def _book(totals: np.ndarray, change: Tally) -> bool:
-    """Add a tally to the totals, and tell whether a cluster's weight all but cancelled."""
-    weights_lost = False
+    """Add a tally to the totals, and tell whether a cluster's weight or error all but cancelled."""
+    digits_lost = False
     for at, cluster in enumerate(change.clusters):
         row, added = totals[cluster], change.changes[at]
-        weight_before, emptied = row[WEIGHT], row[MEMBERS] + added[MEMBERS] == 0
+        weight, error, emptied = row[WEIGHT], row[ERROR], row[MEMBERS] + added[MEMBERS] == 0
         for column in range(len(row)):
             row[column] = 0.0 if emptied else row[column] + added[column]
-        weights_lost |= not emptied and row[WEIGHT] <= CANCELLATION * weight_before
-    return weights_lost
+        digits_lost |= not emptied and (row[WEIGHT] <= CANCELLATION * weight or row[ERROR] < CANCELLATION**2 * error)
+    return digits_lost
 
 
 @step

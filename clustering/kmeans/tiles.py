@@ -40,6 +40,16 @@ def to_tiles(X: np.ndarray, rows: np.ndarray, frame: Frame) -> np.ndarray:
 
 
 @step
+def squared_distance(x: np.ndarray, y: np.ndarray) -> float:
+    """The float64 distance that defines the nearest centre."""
+    total = 0.0
+    for j in range(len(x)):
+        gap = x[j] - y[j]
+        total += gap * gap
+    return total
+
+
+@step
 def add_squared_gap(total: Any, x: Any, y: Any) -> Any:
     gap = subtract(x, y)
     return add_product(total, gap, gap)

@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import sklearn.cluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
@@ -175,3 +176,16 @@ def test_a_cancel_reaches_the_search(blobs):
         engine.cancel()
         with pytest.raises(CancelledError):
             next(fits)
+
+
+def unequal_blobs(seed):
+    rng = np.random.default_rng(seed)
+    d, sizes = rng.choice([2, 20, 60, 150]), rng.choice([20, 50, 250], rng.choice([3, 4, 10]))
+    centers = rng.standard_normal((len(sizes), d)) * 8 / np.sqrt(d)
+    return centers.repeat(sizes, axis=0) + rng.standard_normal((sizes.sum(), d)), len(sizes)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_defaults_are_no_worse_than_ten_starts_of_scikit_learn(seed):
+    X, k = unequal_blobs(seed)
+    assert fit_array(X, k)[2] <= sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit(X).inertia_ * (1 + 1e-9)
