@@ -9,7 +9,7 @@ import numpy as np
 
 from clustering.reports import palette
 from clustering.reports.scene import Record
-from clustering.reports.text import plot_text
+from clustering.reports.text import clip, plot_text
 
 Spec = dict[str, Any]
 
@@ -27,6 +27,7 @@ _AXIS = {
     "zerolinecolor": palette.NEUTRAL,
     "automargin": True,
     "fixedrange": True,
+    "ticks": "",
     "ticklabelstandoff": 6,
     "title": {"standoff": 10, "font": {"size": 12}},
 }
@@ -96,13 +97,13 @@ def labelled_axis(labels: Sequence[str], *, downward: bool = False, **more: Any)
 
 
 def heat_map(z: Any, texts: list[list[str]] | None, hovers: list[list[str]], **more: Any) -> Spec:
-    labels = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11}} if texts else {}
+    labels = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11, "color": palette.TEXT}}
     cells = {"z": values(z), "xgap": 2, "ygap": 2, "hoverongaps": False, "showscale": False}
-    return {"type": "heatmap", **cells, **labels, **hover(hovers), **more}
+    return {"type": "heatmap", **cells, **(labels if texts else {}), **hover(hovers), **more}
 
 
 def cluster_label(cluster: Record, width: int = 60) -> str:
-    return f"{cluster['cluster']} · {plot_text(cluster['name'], width)}"
+    return f"{cluster['cluster']} · {plot_text(clip(cluster['name'], width), width)}"
 
 
 def swatch(cluster: Record) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import palette, text
-from clustering.reports.chart import ROW_HEIGHT, Chart, Spec, cluster_label, heat_map, hover, labelled_axis, values
-from clustering.reports.scene import Scene
+from clustering.reports.chart import Chart, Spec, cluster_label, heat_map, hover, labelled_axis, values
+from clustering.reports.scene import Record, Scene
 from clustering.reports.text import plot_lines, plot_text
 
 Style = Literal["mean", "quartiles", "distribution"]
@@ -28,9 +28,13 @@ def column_chart(scene: Scene, column: ProfileColumn, style: Style = "mean") -> 
         explanation += " From a sample."
     if column.role == "describe":
         explanation = f"Not clustered on. {explanation}"
-    labels = [*(cluster_label(cluster, 22) for cluster in scene.clusters), "All rows"]
-    layout = {"xaxis": x_axis, "yaxis": labelled_axis(labels, downward=True), "barmode": "overlay"}
-    row_height = 70 if len(labels) == 2 else ROW_HEIGHT if len(labels) > 6 else 36
+    labels = [*(_row_label(scene, cluster) for cluster in scene.clusters), "All rows"]
+    layout = {
+        "xaxis": x_axis,
+        "yaxis": labelled_axis(labels, downward=True, tickfont={"size": 11}),
+        "barmode": "overlay",
+    }
+    row_height = 64 if len(labels) == 2 else 24 if scene.is_crowded else 38
     name = f"column-{scene.columns.index(column)}"
     return Chart(name, column.name, explanation, traces, layout, 44 + row_height * len(labels), "cluster")
 
@@ -114,6 +118,13 @@ def _levels(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:
     if len(levels) < len(shares.levels):
         explanation += f" The {len(levels)} commonest are shown."
     return [trace], labelled_axis(heads, tickangle=0, tickfont={"size": 11}), explanation
+
+
+def _row_label(scene: Scene, cluster: Record) -> str:
+    if len(scene.clusters) == 1:
+        return f"Cluster {cluster['cluster']}"
+    label = cluster_label(cluster, 26)
+    return label if scene.is_crowded else f"{label}<br>n = {cluster['size']:,}"
 
 
 def _titles(scene: Scene) -> list[str]:

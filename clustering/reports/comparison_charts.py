@@ -55,7 +55,7 @@ def metric_chart(result: Result, key: str, selected: int) -> Chart:
         # On a free scale, 0.998 against 0.999 would look like a cliff.
         y_axis |= {"range": [-0.06, 1.08], "dtick": 0.25, "tickformat": ".0%" if key == "separated_share" else ".2f"}
     layout = k_layout(result.ks, selected) | {"yaxis": y_axis, "hovermode": "x", "hoverdistance": -1}
-    return Chart(key, METRICS[key].label, explain(METRICS[key]), [trace], layout, 180, "k")
+    return Chart(key, METRICS[key].label, explain(METRICS[key]), [trace], layout, 190, "k")
 
 
 def cluster_metric_chart(result: Result, key: str, selected: int, names: Names | None = None) -> Chart:
@@ -72,10 +72,10 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
         clusters = named_clusters(result.solution(k), names).select(["cluster", "name", "color", key])
         for row, cluster in enumerate(cluster_records(clusters)):
             cells[row, column] = cluster[key]
-            hovers[row][column] = f"k = {k}, {cluster_label(cluster)}: <b>{text.number(cluster[key])}</b>"
+            hovers[row][column] = f"k = {k}, {cluster_label(cluster)}: <b>{text.metric(key, cluster[key])}</b>"
     labels = None
     if len(result.ks) <= MOST_LABELLED_COLUMNS:
-        labels = [["" if math.isnan(cell) else text.number(cell) for cell in row] for row in cells]
+        labels = [["" if math.isnan(cell) else text.metric(key, cell) for cell in row] for row in cells]
     trace = heat_map(cells, labels, hovers, colorscale=palette.SEQUENTIAL, customdata=[result.ks] * largest)
     trace |= {"zmin": 0, "zmax": float(np.nanmax(cells)) or 1}
     if labels is None:

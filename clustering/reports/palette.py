@@ -25,7 +25,8 @@ NEUTRAL = "#8b93a3"
 FAINT = "#d3d7df"
 ACCENT = "#3d4fd6"
 SELECTED = "#edefff"
-BELOW, MIDDLE, ABOVE = "#2b6cb8", "#f3f4f7", "#c8551b"
+# The ends of the scales leave TEXT readable on every cell.
+BELOW, MIDDLE, ABOVE, MUCH = "#5b9be0", "#f3f4f7", "#ee8a45", "#8493f5"
 
 DARK = {
     SURFACE: "#171b24",
@@ -35,13 +36,14 @@ DARK = {
     FAINT: "#414a5d",
     ACCENT: "#9ba9ff",
     SELECTED: "#212848",
-    BELOW: "#4f9be8",
+    BELOW: "#2468b8",
     MIDDLE: "#222836",
-    ABOVE: "#ee8a45",
+    ABOVE: "#a84c10",
+    MUCH: "#4655d4",
 }
 
 DIVERGING = [[0, BELOW], [0.5, MIDDLE], [1, ABOVE]]
-SEQUENTIAL = [[0, MIDDLE], [1, ACCENT]]
+SEQUENTIAL = [[0, MIDDLE], [1, MUCH]]
 
 
 def cluster_color(index: int) -> str:

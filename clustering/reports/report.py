@@ -60,6 +60,5 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("clustering.reports"), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(number=text.number, share=text.share, explain=explain)
-    environment.globals.update(metric=text.metric)
+    environment.filters.update(count="{:,}".format, share=text.share, explain=explain)
     return environment.get_template("report.html")

@@ -71,7 +71,7 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
             {
                 "type": "scatter",
                 "mode": "lines+markers",
-                "name": cluster_label(cluster, 32),
+                "name": cluster_label(cluster, 44),
                 "x": values(np.arange(len(at)) + shift, 3),
                 "y": values(profile.effect[row, at], 3),
                 "error_y": {"array": values(spread, 3), **whiskers},
@@ -81,9 +81,9 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
                 **hover(hovers),
             }
         )
-    width = min(28, 110 // len(columns))
+    width = max(18, 110 // len(columns))
     layout = {
-        "xaxis": labelled_axis([plot_lines(name, width, 3) for name in columns], tickangle=0),
+        "xaxis": labelled_axis([plot_lines(name, width, 2) for name in columns]),
         "yaxis": {"zeroline": True, "title": {"text": "SDs from the mean of all rows"}},
         "showlegend": True,
     }

@@ -17,7 +17,8 @@ def number(value: float | None, digits: int = SIGNIFICANT_DIGITS) -> str:
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    text = f"{value:,.{decimals}f}"
+    # Four digits need no separator, and may well be a year.
+    text = f"{value:,.{decimals}f}" if abs(value) >= 9999.5 else f"{value:.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
@@ -36,9 +37,15 @@ def metric(key: str, value: float | None) -> str:
     """The one spelling of a metric of a solution or of a cluster."""
     if key in ("explained", "separated_share", "share", "rule_precision", "rule_coverage"):
         return share(value)
+    if value is not None and key == "size":
+        return f"{value:,.0f}"
     if value is not None and key in ("silhouette", "simplified_silhouette", "stability", "davies_bouldin", "gap"):
         return f"{value:.3f}"
     return number(value)
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1].rstrip(' ,')}…"
 
 
 def shorten(text: str, width: int) -> str:
@@ -55,4 +62,7 @@ def plot_text(text: str, width: int = 80) -> str:
 
 
 def plot_lines(text: str, width: int, lines: int) -> str:
-    return "<br>".join(map(plot_text, textwrap.wrap(text, width, max_lines=lines, placeholder="…")))
+    """Words are shortened rather than broken."""
+    wrapped = textwrap.wrap(text, width, break_long_words=False)
+    kept = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])]
+    return "<br>".join(plot_text(line, width) for line in kept if line)
