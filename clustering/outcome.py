@@ -35,12 +35,10 @@ SHOWN_FORMATS = {
 class Outcome:
     """Tables are Arrow tables: `.to_pandas()` and `polars.from_arrow` turn them into frames."""
 
-    def __init__(self, result: Result, reading_notes: Sequence[str], storage: TemporaryDirectory[str] | None) -> None:
+    def __init__(self, result: Result, reading_notes: Sequence[str]) -> None:
         self.result = result
         self._reading_notes = list(reading_notes)
         self._names: dict[tuple[int, int], str] = {}
-        # A temporary result folder lives as long as this object.
-        self._storage = storage
 
     @property
     def recommendation(self) -> Recommendation:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING, Any
 
 from clustering.errors import ClusteringError
@@ -56,11 +58,12 @@ def sweep(
     from clustering.outcome import Outcome
     from clustering.sources.frames import table_from
 
-    storage = None if folder else TemporaryDirectory(prefix="clustering-result-")
-    result_folder = Path(storage.name if storage else folder or "")
-    result_folder.mkdir(parents=True, exist_ok=True)
     locations = _locations(source)
-    with ExitStack() as stack:
+    result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
+    result_folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as temporary_result, ExitStack() as stack:
+        if not folder:
+            temporary_result.callback(shutil.rmtree, result_folder, ignore_errors=True)
         work = Path(stack.enter_context(TemporaryDirectory(prefix=".work-", dir=result_folder)))
         if isinstance(engine, str):
             engine = stack.enter_context(_start_engine(engine, work, in_memory=not locations))
@@ -82,7 +85,9 @@ def sweep(
             seed=seed,
             progress=progress,
         )
-    return Outcome(result, notes, storage)
+        # The result and each of its solutions hold `info`, so the files stay for as long as anything can read them.
+        weakref.finalize(result.info, temporary_result.pop_all().close)
+    return Outcome(result, notes)
 
 
 def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | None) -> Recipe | None:

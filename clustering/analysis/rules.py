@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,7 @@ LEAST_GAIN = 0.02
 CODES = 256
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     """`low < value <= high`, or the opposite. A category's value is the place of its level."""
 
     feature: int
@@ -177,7 +177,7 @@ def try_rules(engine: Engine, items: Sequence[Labelled], rules: Sequence[Rule], 
 
     The sample would flatter a rule that was grown on it, the more so the fewer rows it has of each cluster.
     """
-    conditions = np.array([astuple(condition) for rule in rules for condition in rule], np.float64).reshape(-1, 4)
+    conditions = np.array([condition for rule in rules for condition in rule], np.float64).reshape(-1, 4)
     ends = np.cumsum([len(rule) for rule in rules])
     return engine.reduce(partial(_try_block, conditions, ends, Features.of(info)), items, np.add)
 

@@ -15,8 +15,8 @@ ROWS_PER_CLUSTER = 1_000
 NEIGHBORS = 3
 STEPS = 16
 WINDOW_STEPS = 4
-DEEPEST_SHARE = 0.6
-"""A valley holds at most this share of the lower peak. Two normal clouds reach it at about 3.2 SDs apart."""
+DEEPEST_SHARE = 0.5
+"""A valley holds at most this share of the lower peak. Two normal clouds reach it at about 3.5 SDs apart."""
 LEAST_Z = 3.0
 LEAST_ROWS = 9
 """Fewer rows cannot reach `LEAST_Z` even beside an empty valley."""

@@ -58,7 +58,7 @@ def _number_traits(
     for column in columns[np.argsort(-np.abs(profile.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
         name, effect, sd = info.numbers[column], float(profile.effect[label, column]), population.sd[0, column]
         side, strength = "high" if effect > 0 else "low", abs(effect)
-        own, overall = format_number(profile.mean[label, column], sd), format_number(population.mean[0, column], sd)
+        own, overall = _format_number(profile.mean[label, column], sd), _format_number(population.mean[0, column], sd)
         short = f"{'very ' if strength >= EXTREME_EFFECT else ''}{side} {_clip(name)}"
         phrase = f"{'much ' if strength >= STRONG_EFFECT else ''}{side}er {name} ({own} against {overall} overall)"
         traits.append(Trait(strength, short, phrase))
@@ -97,12 +97,13 @@ def _cycle_traits(name: str, cycle: float, values: np.ndarray, sample: Sample) -
     return traits
 
 
-def format_number(value: float, sd: float) -> str:
+def _format_number(value: float, sd: float) -> str:
     """With the digits that matter in a column of this spread."""
     decimals = max(0, 1 - math.floor(math.log10(sd))) if sd > 0 else 0
     if decimals > 8 or abs(value) >= 1e15:
         return f"{value:.4g}"
-    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{decimals}f}"
+    could_be_a_year = sd < 100 and abs(value) < 10_000
+    return f"{value:z{'' if could_be_a_year else ','}.{decimals}f}"
 
 
 def _clip(text: str) -> str:

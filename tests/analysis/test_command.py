@@ -127,7 +127,11 @@ def test_a_kept_folder_is_extended_and_a_temporary_one_removed(tmp_path):
     sweep(X, k=[2, 3], folder=tmp_path)
     assert sweep(X, k=4, folder=tmp_path).result.ks == [2, 3, 4]
     assert not list(tmp_path.glob(".*"))
-    assert not sweep(X, k=2).result.folder.exists()
+    solution = sweep(X, k=2).result.solution(2)
+    assert solution.clusters.num_rows == 2
+    folder = solution.path.parent
+    del solution
+    assert not folder.exists()
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_threads_and_spark_partitions_write_the_same_bytes(tmp_path, spark):
     for number, engine in enumerate(engines):
         folder = tmp_path / str(number)
         result = solve(folder / "result", CLOUD, [2, 5], rules(["x1", "x2", "x3"], "standard"), 270, engine)
-        Outcome(result, [], None).write(folder)
+        Outcome(result, []).write(folder)
         written.append(file_bytes(folder))
     assert {"assignments.csv", "metrics.csv", "model.json"} <= written[0].keys()
     for other in written[1:]:
