@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,7 @@ def _separated_by(separator: str) -> BeforeValidator:
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Folders = Annotated[tuple[Folder, ...], _separated_by(os.pathsep)]
 Words = Annotated[tuple[str, ...], _separated_by(",")]
+Networks = Annotated[tuple[IPv4Network | IPv6Network, ...], _separated_by(",")]
 Properties = Annotated[dict[str, str], BeforeValidator(lambda text: json.loads(text or "{}"))]
 
 
@@ -37,6 +39,10 @@ class Config(BaseModel):
 
     data_dir: Folder = Field(Path("workbench-data"), description="Holds datasets, results and the secret key.")
     import_roots: Folders = Field((), description="Folders whose files users may point to.")
+    remote_prefixes: Words = Field((), description="The s3:// and hdfs:// prefixes that users may point to.")
+    private_networks: Networks = Field((), description="Private networks that web addresses may lead to.")
+    max_upload_gb: float = Field(5, gt=0, description="The largest upload or download.")
+    max_unpacked_gb: float = Field(50, gt=0, description="The most that one import may unpack or copy.")
     public_url: HttpUrl | None = Field(None, description="The address at which users reach a shared server.")
     database_url: str | None = Field(None, repr=False, description="A PostgreSQL database, in place of SQLite.")
     redis_url: str | None = Field(None, repr=False, description="A Redis broker, in place of the embedded one.")

@@ -6,6 +6,8 @@ urlpatterns = [
     path("accounts/", include("workbench.views.accounts")),
     path("users/", include("workbench.views.users")),
     path("", include("workbench.views.status")),
+    path("recipes/", include("workbench.views.recipes")),
+    path("datasets/", include("workbench.views.datasets")),
     path("runs/", include("workbench.views.runs")),
     path("runs/", include("workbench.views.results")),
     path("jobs/", include("workbench.views.jobs")),

@@ -34,7 +34,7 @@ class TextCells:
         self.column, self.lines, self.markers = column, lines, markers
         self._numerals: dict[DecimalMark, pa.Array] = {}
         self.raw, self.indices = column, None
-        if len(column) > PROBE_ROWS and len(column[:PROBE_ROWS].unique()) < 0.99 * PROBE_ROWS:
+        if len(column) > PROBE_ROWS and not _are_unique_numbers(column[:PROBE_ROWS]):
             encoded = column.dictionary_encode()
             self.raw, self.indices = encoded.dictionary, encoded.indices
 
@@ -123,7 +123,7 @@ class TextCells:
             return evidence
         if self._matches(rf"^{DAY}").true_count:
             self._weigh_dates(evidence)
-        if counts["any order"] < present and self._matches(r"^\PL*\pN\PL*([eE][-+]?\d+)?$").true_count:
+        if counts["any order"] < present and self._matches(r"^[^\pL:]*\pN[^\pL:]*([eE][-+]?\d+)?$").true_count:
             self._weigh_numbers(evidence)
         if max(counts["."], counts[","], counts["any order"]) < present:
             self._weigh_the_rest(evidence)
@@ -152,13 +152,14 @@ class TextCells:
     def _weigh_the_rest(self, evidence: Evidence) -> None:
         counts = evidence.counts
         if self._matches(r"^\d\d?:").true_count:
-            counts["time"] = self._count(self._times().is_valid())
+            counts["time"] = self._count(self._times.is_valid())
         counts["boolean"] = self._count(self._matches(r"^(?i:true|false)$"))
         counts["place code"] = self._count(self._matches(PLACE_CODE))
         is_exponent = self._matches(r"^-?\d+[eE][-+]?\d{1,3}$")
         counts["mixed code"] = self._count(pc.and_not(self._matches(MIXED_CODE), is_exponent))
         self._note(evidence, "with unit", self._matches(WITH_UNIT))
 
+    @cached_property
     def _times(self) -> pa.Array:
         clocks = parse_clocks(self._present)
         return pc.if_else(pc.and_(pc.greater_equal(clocks, 0), pc.less(clocks, MICROSECONDS_PER_DAY)), clocks, None)
@@ -187,9 +188,15 @@ class TextCells:
             position = pc.index_in(pc.utf8_lower(self._present), pa.array(TRUE + FALSE))
             return pc.less(position, len(TRUE))
         if reading.kind == "time":
-            return self._times().cast(ARROW_TYPES["time"])
+            return self._times.cast(ARROW_TYPES["time"])
         moments = self._moments.by_order[reading.order].cast(ARROW_TYPES["datetime"])
         return moments.cast(ARROW_TYPES[reading.kind], safe=False)
+
+
+def _are_unique_numbers(texts: pa.Array) -> bool:
+    """Casting these one by one costs less than looking for repeats."""
+    is_varied = len(texts.unique()) > 0.99 * len(texts)
+    return is_varied and not pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$").false_count
 
 
 class TypedCells:

@@ -20,6 +20,7 @@ from clustering.sources.download import download
 from clustering.sources.parts import LocalFile
 
 MOST_FILES = 20_000
+FILE_SYSTEMS = ("s3", "hdfs")
 ADDRESS = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://([^/]*)(.*)", re.DOTALL)
 COMPANION = re.compile(r"(readme|licen[cs]e|metadata_).*|.*\.(md|names|pdf|crc|docx?|html?|png|jpe?g)", re.IGNORECASE)
 
@@ -49,20 +50,27 @@ def locate(
     others: list[LocalFile | RemoteFile] = []
     for number, location in enumerate(map(str, locations)):
         address = ADDRESS.fullmatch(location)
-        scheme = address[1].lower() if address else ""
         if not address:
             paths += local_paths(location, access)
-        elif scheme in ("http", "https"):
-            others.append(download(location, staging / f"download-{number}", access, progress))
-        elif scheme in ("s3", "hdfs"):
-            access.check_prefix(location)
-            others += _remote_files(scheme, address[2], address[3], access)
+            continue
+        check_address(location, access)
+        if address[1].lower() in FILE_SYSTEMS:
+            others += _remote_files(address[1].lower(), address[2], address[3], access)
         else:
-            raise SourceError(f"Addresses start with https://, http://, s3:// or hdfs://, not with {scheme}://.")
+            others.append(download(location, staging / f"download-{number}", access, progress))
     paths = list(dict.fromkeys(paths))
     check_file_count(len(paths) + len(others))
     base = commonpath([path.parent for path in paths]) if paths else ""
     return [*(LocalFile(printable(path.relative_to(base).as_posix()), path.resolve()) for path in paths), *others]
+
+
+def check_address(address: str, access: Access) -> None:
+    """What can be refused without asking any server."""
+    scheme = address.partition(":")[0].lower()
+    if scheme in FILE_SYSTEMS:
+        access.check_prefix(address)
+    elif scheme not in ("http", "https"):
+        raise SourceError(f"Addresses start with https://, http://, s3:// or hdfs://, not with {scheme}://.")
 
 
 def printable(name: str) -> str:

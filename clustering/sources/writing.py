@@ -115,7 +115,7 @@ def _write_block(destination: Destination, assignment: Assignment, cells: Cells,
 
 def _parquet(rows: pa.Table) -> pa.Buffer:
     # A dictionary costs time, and pays only where values repeat.
-    repetitive = [name for name in rows.column_names if len(rows[name][:512].unique()) < 400]
+    repetitive = [name for name in rows.column_names if len(rows[name][:2048].unique()) < 1800]
     sink = pa.BufferOutputStream()
     pq.write_table(rows, sink, use_dictionary=repetitive, compression="lz4", write_statistics=False, store_schema=False)
     return sink.getvalue()

@@ -111,7 +111,23 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("name", models.CharField(max_length=200)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[("upload", "Upload"), ("location", "Location"), ("sample", "Sample")],
+                        default="upload",
+                        max_length=10,
+                    ),
+                ),
+                ("location", models.TextField(blank=True, help_text="The path or address, or the sample's key.")),
+                (
+                    "version",
+                    models.CharField(
+                        blank=True, help_text="The folder that the last good import wrote.", max_length=60
+                    ),
+                ),
                 ("n_rows", models.BigIntegerField(null=True)),
+                ("n_columns", models.IntegerField(null=True)),
                 (
                     "owner",
                     models.ForeignKey(

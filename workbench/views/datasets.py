@@ -1,0 +1,150 @@
+"""The list of datasets, a dataset's page, and the settings of its import."""
+
+from itertools import islice
+from uuid import UUID
+
+import pyarrow as pa
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from clustering.errors import SourceError
+from clustering.reports.csv_text import csv_chunks
+from clustering.sources.dataset import REJECT_COLUMNS
+from workbench.access import accessible, fetch, signed_in
+from workbench.forms.datasets import ImportForm, NameForm
+from workbench.models import Dataset
+from workbench.services.column_views import ColumnView, cell_texts
+from workbench.services.datasets import dataset_import_again, dataset_options
+from workbench.services.deletion import dataset_delete, folder_bytes
+from workbench.views import adding_data
+
+DATASETS_PER_PAGE = 25
+COLUMNS_PER_PAGE = 50
+SHOWN_ROWS = 10
+SHOWN_VALUES = 4
+SHOWN_RUNS = 5
+REJECTS_PER_CHUNK = 10_000
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    datasets = accessible(signed_in(request), Dataset).annotate(n_runs=Count("runs")).order_by("-created_at")
+    datasets = datasets.filter(Q(name__icontains=search) | Q(location__icontains=search))
+    page = Paginator(datasets, DATASETS_PER_PAGE).get_page(request.GET.get("page"))
+    is_live = any(dataset.job and dataset.job.is_active for dataset in page)
+    context = {"page": page, "search": search, "is_live": is_live}
+    return render(request, "datasets/list.html", context | adding_data.page_context())
+
+
+@require_safe
+def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = fetch(request, Dataset, dataset_id)
+    if not dataset.is_ready:
+        return render(request, "datasets/detail.html", {"dataset": dataset})
+    stored = dataset.stored()
+    search = request.GET.get("q", "").strip()
+    columns = [ColumnView(summary) for summary in stored.summaries if search.casefold() in summary.name.casefold()]
+    page = Paginator(columns, COLUMNS_PER_PAGE).get_page(request.GET.get("page"))
+    texts = cell_texts(stored.head(SHOWN_ROWS), [column.summary.name for column in page])
+    n_rows = stored.manifest.n_rows
+    context = {
+        "dataset": dataset,
+        "manifest": stored.manifest,
+        "missing_share": sum(summary.missing_share for summary in stored.summaries) / len(stored.summaries),
+        "sample_rows": sample_rows if (sample_rows := stored.sample().num_rows) < n_rows else None,
+        "page": page,
+        "search": search,
+        "rows": [list(zip(page, cells, strict=True)) for cells in zip(*texts, strict=True)],
+        "runs": dataset.runs.all()[:SHOWN_RUNS],
+    }
+    return render(request, "datasets/detail.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def import_settings(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = fetch(request, Dataset, dataset_id)
+    stored = dataset.stored() if dataset.is_ready else None
+    manifest = stored.manifest if stored else None
+    summaries = stored.summaries if stored else ()
+    # The column of file names is added by the import, and has no type to choose.
+    summaries = summaries[:-1] if manifest and len(manifest.files) > 1 else summaries
+    page = Paginator(summaries, COLUMNS_PER_PAGE).get_page(request.GET.get("page"))
+    data = request.POST if request.method == "POST" else None
+    form = ImportForm(data, dataset_options(dataset), manifest, list(page))
+    if form.is_valid():
+        imported = dataset_import_again(dataset=dataset, options=form.options)
+        if imported != dataset:
+            messages.info(request, f"“{dataset.name}” has runs, so it stays as it is. This copy has your changes.")
+        return redirect(reverse("datasets:import", args=[imported.id], query={"page": page.number}))
+    texts = cell_texts(stored.head(SHOWN_VALUES), [summary.name for summary in page]) if stored else []
+    columns = list(zip(page, form.type_fields(), texts, strict=True))
+    context = {"dataset": dataset, "manifest": manifest, "form": form, "page": page, "columns": columns}
+    return render(request, "datasets/import.html", context)
+
+
+@require_POST
+def answer(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
+    """Settle the question that an ambiguous file raised."""
+    dataset = fetch(request, Dataset, dataset_id)
+    asked = dataset.job.result if dataset.job else {}
+    choice = request.POST.get("choice")
+    if choice in dict(asked.get("choices", ())):
+        options = dataset_options(dataset).model_copy(update={asked["option"]: choice})
+        dataset = dataset_import_again(dataset=dataset, options=options)
+    return redirect(dataset)
+
+
+@require_safe
+def rejects(request: HttpRequest, dataset_id: UUID) -> StreamingHttpResponse:
+    dataset = fetch(request, Dataset, dataset_id)
+    if not dataset.is_ready:
+        raise Http404
+    rows = dataset.stored().rejects()
+    batches = iter(lambda: list(islice(rows, REJECTS_PER_CHUNK)), [])
+    tables = (pa.table(list(map(list, zip(*batch, strict=True))), names=REJECT_COLUMNS) for batch in batches)
+    headers = {"Content-Disposition": 'attachment; filename="rejects.csv"'}
+    return StreamingHttpResponse(csv_chunks(tables), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@require_POST
+def rename(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = fetch(request, Dataset, dataset_id)
+    form = NameForm(request.POST, instance=dataset)
+    if not form.is_valid():
+        raise SourceError("A dataset's name has 1 to 200 characters.")
+    dataset.save(update_fields=["name"])
+    return redirect(dataset)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = fetch(request, Dataset, dataset_id)
+    if request.method == "POST":
+        dataset_delete(dataset=dataset)
+        messages.success(request, f"Deleted “{dataset.name}”.")
+        return redirect("datasets:list")
+    runs = list(dataset.runs.all())
+    size = sum(folder_bytes(owned.folder) for owned in (dataset, *runs))
+    return render(request, "datasets/delete.html", {"dataset": dataset, "runs": runs, "size": size})
+
+
+app_name = "datasets"
+urlpatterns = [
+    path("", index, name="list"),
+    path("new/", adding_data.new, name="new"),
+    path("upload/", adding_data.upload, name="upload"),
+    path("sample/", adding_data.sample, name="sample"),
+    path("browse/", adding_data.browse, name="browse"),
+    path("<uuid:dataset_id>/", detail, name="detail"),
+    path("<uuid:dataset_id>/import/", import_settings, name="import"),
+    path("<uuid:dataset_id>/answer/", answer, name="answer"),
+    path("<uuid:dataset_id>/rejects.csv", rejects, name="rejects"),
+    path("<uuid:dataset_id>/rename/", rename, name="rename"),
+    path("<uuid:dataset_id>/delete/", delete, name="delete"),
+]
