@@ -14,7 +14,7 @@ from clustering.recipes.rows import Rows, Tally, as_floats, drop_unsampled, fill
 from clustering.recipes.schema import ColumnRule
 
 LARGEST_VALUE = 1e100
-ROWS_PER_TILE = 512
+STRIP_WIDTH = 32
 
 
 @dataclass(frozen=True)
@@ -76,28 +76,37 @@ def signed_log(values: np.ndarray) -> np.ndarray:
     return np.copysign(np.log1p(np.abs(values)), values)
 
 
-def encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally) -> np.ndarray:
-    """(d, m) float64, one dimension to a row: X transposed, before PCA."""
-    dimensions = np.empty((sum(len(encoding.dimensions) for encoding in encodings), profile.num_rows))
-    start = 0
+def encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally) -> list[np.ndarray]:
+    """The d columns of X before PCA, each (m,) float64. One that no rule changes is not copied."""
+    dimensions: list[np.ndarray] = []
     for encoding, column in zip(encodings, profile.columns, strict=False):
-        rule = plan.rules[encoding.name]
-        out = dimensions[start : start + len(encoding.dimensions)]
-        start += len(out)
         if isinstance(encoding, CategoryEncoding):
-            tally.unseen[encoding.name] += _encode_category(encoding, column, out)
-        elif isinstance(encoding, CycleEncoding):
-            angles = np.mod(transform(column.to_numpy(), rule) / rule.cycle, 1) * (2 * np.pi)
-            out[0], out[1] = np.sin(angles) * encoding.factor, np.cos(angles) * encoding.factor
+            dimensions += _one_hot(encoding, column, tally)
+            continue
+        rule = plan.rules[encoding.name]
+        values = transform(column.to_numpy(), rule)
+        if isinstance(encoding, CycleEncoding):
+            angles = np.mod(values / rule.cycle, 1) * (2 * np.pi)
+            dimensions += [np.sin(angles) * encoding.factor, np.cos(angles) * encoding.factor]
+        elif (encoding.center, encoding.factor) == (0, 1):
+            dimensions.append(values)
         else:
-            np.subtract(transform(column.to_numpy(), rule), encoding.center, out=out[0])
-            out *= encoding.factor
-        if out.size:
-            check_magnitude(encoding.name, out.min(), out.max())
-    if plan.recipe.unit_length:
-        lengths = np.sqrt(np.einsum("dm,dm->m", dimensions, dimensions))
-        dimensions /= np.where(lengths > 0, lengths, 1)
+            dimensions.append((values - encoding.center) * encoding.factor)
     return dimensions
+
+
+def checked_ranges(encodings: Sequence[Encoding], dimensions: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each dimension's minimum and maximum. Raises if squaring them could overflow."""
+    low = np.array([values.min(initial=np.inf) for values in dimensions])
+    high = np.array([values.max(initial=-np.inf) for values in dimensions])
+    for name, least, most in zip(owners(encodings), low, high, strict=True):
+        check_magnitude(name, least, most)
+    return low, high
+
+
+def owners(encodings: Sequence[Encoding]) -> list[str]:
+    """For each dimension, the feature that it belongs to."""
+    return [encoding.name for encoding in encodings for _ in encoding.dimensions]
 
 
 def check_magnitude(name: str, low: float, high: float) -> None:
@@ -108,22 +117,26 @@ def check_magnitude(name: str, low: float, high: float) -> None:
         )
 
 
-def to_points(dimensions: np.ndarray, projection: Projection | None) -> np.ndarray:
+def to_points(dimensions: Sequence[np.ndarray], unit_length: bool, projection: Projection | None) -> np.ndarray:
     """(m, d) in C order, and in float32 if that changes no value."""
-    if projection:
-        dimensions -= np.array(projection.mean)[:, None]
-        return dimensions.T @ projection.axes.T
     with np.errstate(over="ignore"):
-        is_lossless = all(np.array_equal(values, values.astype(np.float32)) for values in dimensions)
-    X = np.empty(dimensions.shape[::-1], np.float32 if is_lossless else np.float64)
-    for start in range(0, len(X), ROWS_PER_TILE):  # Tiles keep the transposition within the cache.
-        X[start : start + ROWS_PER_TILE] = dimensions[:, start : start + ROWS_PER_TILE].T
+        is_lossless = all((values == values.astype(np.float32)).all() for values in dimensions)
+    dtype = np.float32 if is_lossless and not unit_length and not projection else np.float64
+    X = np.empty((len(dimensions[0]), len(dimensions)), dtype)
+    for start in range(0, len(dimensions), STRIP_WIDTH):  # Strips keep the transposition within the cache.
+        X[:, start : start + STRIP_WIDTH] = np.array(dimensions[start : start + STRIP_WIDTH], dtype).T
+    if unit_length:
+        lengths = np.linalg.norm(X, axis=1, keepdims=True)
+        X /= np.where(lengths > 0, lengths, 1)
+    if projection:
+        X -= projection.mean
+        return X @ projection.axes.T
     return X
 
 
-def _encode_category(encoding: CategoryEncoding, column: pa.ChunkedArray, out: np.ndarray) -> int:
-    """Fill `out`, and count the rows of unseen levels."""
+def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> list[np.ndarray]:
     known = encoding.levels + encoding.rare
     codes = pc.index_in(column, pa.array(known, pa.string())).fill_null(len(known)).to_numpy()
-    np.multiply(np.minimum(codes, len(encoding.levels)) == np.arange(len(out))[:, None], encoding.factor, out=out)
-    return int(np.count_nonzero(codes == len(known)))
+    tally.unseen[encoding.name] += int(np.count_nonzero(codes == len(known)))
+    pooled = np.minimum(codes, len(encoding.levels))
+    return [(pooled == code) * encoding.factor for code in range(len(encoding.dimensions))]

@@ -22,9 +22,10 @@ from clustering.recipes.sql import query, quote
 
 ROWS_PER_PART = 500_000
 CELLS_PER_PART = 10_000_000
+DUPLICATE_RULE = "Repeats an earlier row"
 EPOCH = datetime.date(1970, 1, 1)
 
-# How each block summarises a column, and how those summaries are merged. `{n}` counts the column's values.
+# How each block summarises a column, and how those summaries are merged. `{n}` counts the values.
 TWO_STEPS: dict[Summary, tuple[str, str]] = {
     "count": ("count({of})", "CAST(sum({partial}) AS BIGINT)"),
     "distinct": ("{of}", "count(DISTINCT {partial})"),
@@ -140,7 +141,7 @@ def _read_without(read: Callable[[Any], Rows], repeats: list[Ref[np.ndarray]], b
         rising = part.get()
         start, end = np.searchsorted(rising, [rows.first_row, rows.first_row + len(is_repeat)])
         is_repeat[rising[start:end] - rows.first_row] = True
-    rows.drop("Repeats an earlier row", is_repeat)
+    rows.drop(DUPLICATE_RULE, is_repeat)
     return rows
 
 

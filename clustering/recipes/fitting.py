@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from clustering.engines.base import Engine
 from clustering.engines.blas import one_blas_thread
 from clustering.errors import RecipeError
-from clustering.recipes.encoding import check_magnitude, encode, repair, transform
+from clustering.recipes.encoding import check_magnitude, checked_ranges, encode, repair, to_points, transform
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, NumberEncoding, Projection, Repair
 from clustering.recipes.plan import Plan
 from clustering.recipes.rows import Rows, RowSource, Tally, as_floats
@@ -236,11 +236,13 @@ def _scatter(
 ) -> Scatter:
     values = repair(plan, repairs, read(block))
     dimensions = encode(plan, encodings, values.profile, Tally())
-    weights = np.ones(dimensions.shape[1]) if values.weights is None else values.weights
-    mean = np.einsum("dm,m->d", dimensions, weights) / (weights.sum() or 1)
-    dimensions -= mean[:, None]
-    dimensions *= np.sqrt(weights)
-    return Scatter(float(weights.sum()), mean, dimensions @ dimensions.T)
+    checked_ranges(encodings, dimensions)
+    X = to_points(dimensions, plan.recipe.unit_length, None).astype(np.float64, copy=False)
+    weights = np.ones(len(X)) if values.weights is None else values.weights
+    mean = np.einsum("m,md->d", weights, X) / (weights.sum() or 1)
+    X -= mean
+    X *= np.sqrt(weights)[:, None]
+    return Scatter(float(weights.sum()), mean, X.T @ X)
 
 
 def _merge_scatters(left: Scatter, right: Scatter) -> Scatter:

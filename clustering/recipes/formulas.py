@@ -8,6 +8,7 @@ from clustering.recipes.columns import NUMERIC, Scope
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 20
+MAX_OPERATIONS = 100
 
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Is)
 OPERATORS = (
@@ -62,6 +63,8 @@ def _parse(formula: str) -> exp.Expr:
         raise RecipeError("A formula is one expression, with no semicolon.")
     if not statements or statements[0] is None:
         raise RecipeError("The formula is empty.")
+    if len(list(statements[0].find_all(exp.Binary))) > MAX_OPERATIONS:
+        raise RecipeError(f"A formula may have at most {MAX_OPERATIONS} operations.")
     for node in statements[0].walk():
         _check_allowed(node)
         if _depth(node) > MAX_DEPTH:

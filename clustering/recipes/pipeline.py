@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +15,7 @@ from clustering.engines.store import Ref, Store
 from clustering.errors import RecipeError
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import Scope, in_words
-from clustering.recipes.encoding import encode, repair, select_rows, to_points
+from clustering.recipes.encoding import checked_ranges, encode, owners, repair, select_rows, to_points
 from clustering.recipes.exchanges import count_parts, grouped, without_duplicates
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.fitting import fit_encodings, fit_projection, fit_repairs, require_rows
@@ -138,12 +139,12 @@ def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], 
     rows = read(block)
     values = repair(plan, fitted.repairs, rows)
     dimensions = encode(plan, fitted.encodings, values.profile, rows.tally)
-    low, high = dimensions.min(axis=1, initial=np.inf), dimensions.max(axis=1, initial=-np.inf)
+    low, high = checked_ranges(fitted.encodings, dimensions)
     prepared = PreparedBlock(
         first_row=rows.first_row,
         n_rows=len(rows.keep),
         kept=np.flatnonzero(rows.keep).astype(np.int32),
-        X=to_points(dimensions, fitted.projection),
+        X=to_points(dimensions, plan.recipe.unit_length, fitted.projection),
         sample_weight=values.weights,
         ids=pa.table({name: rows.columns[name] for name in plan.ids}),
         profile=values.profile,
@@ -162,8 +163,7 @@ def _merge(left: _Written, right: _Written) -> _Written:
 
 
 def _constant_features(fitted: FittedRecipe, written: _Written) -> tuple[str, ...]:
-    owners = [encoding.name for encoding in fitted.encodings for _ in encoding.dimensions]
-    varying = {name for name, varies in zip(owners, written.low < written.high, strict=True) if varies}
+    varying = set(compress(owners(fitted.encodings), written.low < written.high))
     return tuple(name for name in fitted.feature_names if name not in varying)
 
 

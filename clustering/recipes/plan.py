@@ -87,11 +87,12 @@ def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
     )
 
 
-def new_columns(recipe: Recipe, columns: Sequence[Column]) -> list[Column]:
-    """The columns that the recipe adds to the table's."""
-    scope = _lay_out(recipe, columns)[0]
+def new_columns(recipe: Recipe, columns: Sequence[Column]) -> dict[Column, bool]:
+    """The columns that the recipe adds, and for each whether it still exists after any grouping."""
+    scope, _, _, final_names = _lay_out(recipe, columns)
     aggregates = recipe.group.aggregates if recipe.group else ()
-    return [scope.find(name) for name in [rule.name for rule in recipe.derived] + [rule.name for rule in aggregates]]
+    names = [rule.name for rule in recipe.derived] + [aggregate.name for aggregate in aggregates]
+    return {scope.find(name): name in final_names for name in names}
 
 
 def _lay_out(recipe: Recipe, columns: Sequence[Column]) -> tuple[Scope, Stage, Grouping | None, set[str]]:

@@ -19,6 +19,7 @@ LOPSIDED = 4
 FAR_OUT = 6
 """In standard deviations."""
 SIMILAR_RANGES = 4
+SERIAL_NAME = re.compile(r"([ _.](?i:number|no|nr)|[a-z](Number|No|Nr))\.?$")
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
         draft.decide(column, "Left out: add a date part, such as the weekday or hour, to use it.", role="ignore")
     elif "free_text" in column.hints or (column.kind == "text" and column.distinct > MANY_LEVELS):
         draft.decide(column, "Left out: free text, or too many different values for a category.", role="ignore")
+    elif column.kind == "integer" and column.distinct > 12 and SERIAL_NAME.search(column.name):
+        draft.decide(column, "Described only: by its name it is a serial number, not a measurement.", role="describe")
     elif _missing_share(column) > MOSTLY_MISSING:
         draft.decide(column, f"Described only: over {MOSTLY_MISSING:.0%} of the values are missing.", role="describe")
 
@@ -181,7 +184,8 @@ def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
 def _wants_log(column: ColumnSummary) -> bool:
     """Judged by percentiles, which one wild value cannot sway. Below 10, ln(1 + x) changes little."""
     low, middle, high = (column.quantiles[percent] for percent in (1, 50, 99))
-    return low >= 0 and high >= 10 and high - middle > LOPSIDED * (middle - low) and (column.skew or 0) > 1
+    is_lopsided = high - middle > LOPSIDED * (middle - low) and (column.skew or 0) > 1
+    return is_lopsided and low >= 0 and high >= max(10, 2 * middle)
 
 
 def _extremes(column: ColumnSummary) -> tuple[float, float]:

@@ -34,7 +34,7 @@ def query(sql: str, columns: Mapping[str, pa.ChunkedArray | pa.Array]) -> pa.Tab
     connection.register("input", pa.table(dict(columns)))
     try:
         return connection.sql(sql).to_arrow_table()
-    except (duckdb.ProgrammingError, duckdb.DataError) as error:
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
         cause = str(error).splitlines()[0].partition("Error: ")[2]
         raise RecipeError(cause.split(". ")[0].split(" - ")[0].rstrip(".") + ".") from None
     finally:

@@ -1,0 +1,132 @@
+"""The proposed recipe, untouched, on made-up cases and on real files."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import adjusted_rand_score
+
+from clustering.engines.local import LocalEngine
+from clustering.errors import RecipeError
+from clustering.kmeans.arrays import fit_array
+from clustering.recipes.pipeline import prepare
+from clustering.recipes.proposal import propose
+from clustering.recipes.schema import Recipe
+from clustering.sources.frames import table_from
+from clustering.sources.importing import import_dataset
+from clustering.sources.profiling import summarise
+from tests.recipes.helpers import joined
+
+RECIPES = Path(__file__).parents[2] / "docs" / "recipes"
+RNG = np.random.default_rng(0)
+BLOB = RNG.integers(0, 4, 1000)
+BLOBS = {"x": BLOB // 2 * 10 - 5 + RNG.normal(size=1000), "y": BLOB % 2 * 10 - 5 + RNG.normal(size=1000)}
+COLOUR = RNG.choice(["red", "green", "blue", "grey"], 1000)
+
+
+def proposed(columns, features=None):
+    engine = LocalEngine(1)
+    table = table_from(pa.table(columns), engine)
+    proposal = propose(summarise(table, engine)[0], features)
+    return proposal, joined(prepare(table, proposal.recipe, engine))
+
+
+def from_file(path, folder, recipe=None):
+    with LocalEngine() as engine:
+        dataset = import_dataset([path], folder, engine)
+        return joined(prepare(dataset.table, recipe or propose(dataset.summaries).recipe, engine))
+
+
+@pytest.mark.parametrize("features", [None, ["x", "y", "colour"]])
+def test_the_blobs_win_over_an_unrelated_category(features):
+    _, outcome = proposed(BLOBS | {"colour": COLOUR}, features)
+    assert adjusted_rand_score(BLOB, fit_array(outcome.X, 4)[1]) > 0.99
+
+
+@pytest.mark.parametrize("values", [np.arange(1000), [f"u{at * 7919 % 1000:03}" for at in range(1000)]])
+@pytest.mark.parametrize("features", [None, ["y", "X"]])
+def test_a_running_number_or_unique_text_is_the_id(values, features):
+    fitted = proposed({"thing": values} | BLOBS, features)[1].prepared.fitted
+    assert (fitted.id_columns, sorted(fitted.feature_names)) == (("thing",), ["x", "y"])
+
+
+def test_a_constant_is_left_out_with_its_reason():
+    proposal, outcome = proposed(BLOBS | {"c": [14.62] * 1000})
+    assert outcome.prepared.fitted.feature_names == ("x", "y")
+    assert "c: Left out: the same in every row, so it contributes nothing." in map(str, proposal.reasons)
+
+
+def test_a_small_far_group_in_few_features_is_not_capped_away():
+    _, outcome = proposed({"x": np.append(RNG.normal(size=20_000), 1000 + RNG.normal(size=12))})
+    assert np.bincount(fit_array(outcome.X, 2)[1]).tolist() == [20_000, 12]
+
+
+def test_a_table_of_categories_with_gaps_loses_no_row():
+    gaps = RNG.random(1000) < 0.1
+    columns = {"colour": COLOUR, "member": BLOB > 1, "flag": BLOB % 2}
+    _, outcome = proposed({name: pa.array(values, mask=gaps) for name, values in columns.items()})
+    assert outcome.X.shape == (1000, 5 + 3 + 3)
+
+
+def test_a_table_with_no_usable_column_names_the_causes():
+    with pytest.raises(RecipeError, match=r"no usable column.*id: Used as the id.*c: Left out: the same"):
+        proposed({"id": np.arange(50), "c": ["x"] * 50})
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows", "ids", "left_out"),
+    [
+        ("tables/Mall_Customers.csv", 200, ["CustomerID"], []),
+        ("tables/Wholesale customers data.csv", 440, [], ["Channel", "Region"]),
+        ("tables/marketing_campaign.csv", 2240, ["ID"], ["Z_CostContact", "Z_Revenue", "Complain"]),
+        ("tables/AirQualityUCI.csv", 9357, [], ["NMHC(GT)"]),
+        ("tables/AirQualityUCI.xlsx", 9357, [], ["NMHC(GT)"]),
+        ("tables/API_NY.GDP*", 264, ["Country Name", "Country Code"], ["Indicator Name", "2017"]),
+        ("tables/bikes.csv", 310, [], ["Date"]),
+        ("tables/penguins_raw.csv", 344, ["Individual ID"], ["Comments", "Region", "Stage", "Sample Number"]),
+        ("tables/winequality-red.csv", 1599, [], []),
+        ("kddcup.data_10_percent.gz", 494_021, [], ["x20", "x21", "x42"]),
+    ],
+)
+def test_real_files_cluster_sensibly(data, tmp_path, name, n_rows, ids, left_out):
+    outcome = from_file(data / name, tmp_path)
+    fitted = outcome.prepared.fitted
+    assert (len(outcome.X), list(fitted.id_columns)) == (n_rows, ids)
+    assert not {*ids, *left_out} & set(fitted.feature_names)
+    assert not any(-200 in outcome.profile[feature] for feature in fitted.feature_names)
+    points, counts = np.unique(outcome.X, axis=0, return_counts=True)
+    for k in (2, 5):
+        shares = np.bincount(fit_array(points, k, counts.astype(float))[1], counts) / n_rows
+        assert 0.02 < shares.min() <= shares.max() < 0.85
+
+
+@pytest.mark.parametrize("name", ["s1", "s3", "a1", "a3", "unbalance", "birch1"])
+def test_the_known_sets_keep_their_geometry(data, tmp_path, name):
+    path = data / "known_clusters" / f"{name}.data.gz"
+    assert np.array_equal(from_file(path, tmp_path).X, np.loadtxt(path))
+
+
+def test_the_weather_recipe_gives_the_rows_and_means_of_the_study(data, tmp_path):
+    outcome = from_file(data / "noaa" / "010010-*", tmp_path, Recipe.read(RECIPES / "weather.json"))
+    assert (outcome.prepared.n_rows, len(outcome.X)) == (23_209, 22_912)
+    assert_allclose(outcome.X.mean(axis=0) * [1, 1, 1, 100], [6.6808, 0.3442, -1.6332, 1006.8867], atol=5e-5)
+    assert np.mean(outcome.profile["pressure"]) == pytest.approx(1006.8867, abs=5e-5)
+
+
+def test_the_household_recipe_gives_the_distinct_rows_of_the_study_in_one_pass(data, tmp_path):
+    class CountingEngine(LocalEngine):
+        passes = 0
+
+        def reduce(self, *arguments):
+            self.passes += 1
+            return super().reduce(*arguments)
+
+    with CountingEngine() as engine:
+        table = import_dataset([data / "household_power_consumption.txt.gz"], tmp_path, engine).table
+        engine.passes = 0
+        prepared = prepare(table, Recipe.read(RECIPES / "household.json"), engine)
+    X = np.concatenate([block.get().X for block in prepared.blocks])
+    assert (engine.passes, X.shape, X.dtype, X[0].tolist()) == (1, (2_075_259, 5), np.float32, [6, 17, 0, 1, 17])
+    assert len(np.unique(X @ 100.0 ** np.arange(5))) == 63_636
