@@ -67,6 +67,11 @@ class Process:
     def descendants(self):
         return psutil.Process(self.popen.pid).children(recursive=True) if self.popen.poll() is None else []
 
+    def workers(self, queue):
+        """The worker processes that this `serve` or `worker` command supervises."""
+        children = psutil.Process(self.popen.pid).children()
+        return [child for child in children if is_alive(child) and queue in child.cmdline()]
+
     def stop(self):
         descendants = self.descendants()
         self.popen.send_signal(signal.SIGINT)
@@ -88,14 +93,17 @@ class Process:
 class Server(Process):
     """`workbench serve` in `folder`. Keyword arguments are WORKBENCH_* settings by their lower-case names."""
 
-    def __init__(self, folder, command="serve", environment=None, **settings):
+    def __init__(self, folder, command="serve", environment=None, port=0, launcher=(), **settings):
         self.data_dir = folder / "data"
         self.root = folder / "files"
         self.root.mkdir(exist_ok=True)
         self.environment = variables(data_dir=self.data_dir, **settings) | (environment or {})
         options = ["--no-browser"] if command == "serve" else []
         super().__init__(
-            [*WORKBENCH, command, "--port", 0, *options], folder / f"{command}.log", self.environment, cwd=self.root
+            [*launcher, *WORKBENCH, command, "--port", port, *options],
+            folder / f"{command}.log",
+            self.environment,
+            cwd=self.root,
         )
         self.port = self.wait_for_line(r"running at http://127.0.0.1:(\d+)")[1]
         self.url = f"http://127.0.0.1:{self.port}"

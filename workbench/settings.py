@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import dj_database_url
+from django.conf import global_settings
 
 from workbench.config import SetupError, read_config
 from workbench.data_folder import DATABASE_FILE, open_data_folder
@@ -90,10 +91,9 @@ else:
 STATIC_URL = "/static/"
 STATIC_ROOT = None if DEBUG else WORKBENCH.data_dir / "static"
 STATICFILES_DIRS = [_assets / "static", ("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
-STORAGES = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
-    "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
-}
+STORAGES = dict(global_settings.STORAGES)
+if STATIC_ROOT:
+    STORAGES["staticfiles"] = {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"}
 WHITENOISE_KEEP_ONLY_HASHED_FILES = True
 FILE_UPLOAD_TEMP_DIR = WORKBENCH.scratch_dir
 # A rules form has several fields for each of thousands of columns.

@@ -7,11 +7,13 @@ from django.forms import BoundField
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from clustering.reports.text import share
 from workbench.services.jobs import live_workers
 from workbench.services.waiting import waiting_reason
 
 register = template.Library()
 register.filter(waiting_reason)
+register.filter("percent", share)
 
 
 @register.simple_tag
@@ -39,15 +41,3 @@ def duration(seconds: float | None) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
-
-
-@register.filter
-def percent(share: float | None) -> str:
-    """A share that is nearly none or nearly all is never rounded to look exactly so."""
-    if share is None:
-        return "–"
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%")

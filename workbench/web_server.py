@@ -12,8 +12,10 @@ from django.urls import reverse
 from waitress import create_server
 
 from workbench.config import LOOPBACK, SetupError
+from workbench.services.datasets import most_upload_bytes
 
 THREADS = 8
+FORM_OVERHEAD_BYTES = 2**20
 UNUSED_STATIC_FILES = ["*.csv.gz", "*.json", "widgetbundle.js", "htm*-4*.js", "ext"]
 
 
@@ -46,7 +48,7 @@ def _options() -> dict[str, Any]:
         "connection_limit": 500,
         "asyncore_use_poll": True,
         "recv_bytes": 2**20,
-        "max_request_body_size": 2**40,
+        "max_request_body_size": most_upload_bytes() + FORM_OVERHEAD_BYTES,
         # Django reads X-Forwarded-Proto, and only when WORKBENCH_PUBLIC_URL says that there is an HTTPS proxy.
         "clear_untrusted_proxy_headers": False,
     }

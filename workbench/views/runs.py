@@ -1,9 +1,7 @@
 """The list of runs, a run's progress and trace, and the actions on a run."""
 
-from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
@@ -14,13 +12,13 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.analysis.result import Result
-from clustering.errors import ClusteringError
 from workbench.access import accessible, fetch, signed_in
 from workbench.forms.runs import ExtendForm, RenameForm, ShareForm, SolutionForm, SubsetForm
 from workbench.models import Job, Run
 from workbench.services import runs
 from workbench.services.deletion import folder_bytes, run_delete
 from workbench.services.trace import describe_trace
+from workbench.views.run_pages import RunPage, run_page, valid
 
 RUNS_PER_PAGE = 25
 
@@ -47,20 +45,15 @@ def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return render(request, "runs/waiting.html", {"run": run})
 
 
-@require_safe
-def algorithm(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = fetch(request, Run, run_id)
-    result = Result(run.folder)
-    if not result.ks:
-        return redirect(run)
-    k = next((k for k in result.ks if str(k) == request.GET.get("k")), None) or result.recommendation.k
-    return render(request, "runs/algorithm.html", {"run": run, "trace": describe_trace(result, k)})
+@run_page
+def algorithm(page: RunPage) -> HttpResponse:
+    return page.render("runs/algorithm.html", trace=describe_trace(page.result, page.selected_k()))
 
 
 @require_POST
 def extend(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    extended = runs.run_extend(run=run, ks=_valid(ExtendForm(request.POST))["ks"])
+    extended = runs.run_extend(run=run, ks=valid(ExtendForm(request.POST)).cleaned_data["ks"])
     if extended.id != run.id:
         messages.info(request, "Finished solutions never change, so the smaller k have made this new run.")
     return redirect(extended)
@@ -69,21 +62,21 @@ def extend(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_POST
 def subset(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    choice = _valid(SubsetForm(request.POST))
+    choice = valid(SubsetForm(request.POST)).cleaned_data
     return redirect(runs.run_subset(run=run, k=choice["k"], clusters=choice["cluster"], mode=choice["mode"]))
 
 
 @require_POST
 def stability(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    runs.run_check_stability(run=run, k=_valid(SolutionForm(request.POST))["k"])
+    runs.run_check_stability(run=run, k=valid(SolutionForm(request.POST)).cleaned_data["k"])
     return redirect(run)
 
 
 @require_POST
 def rename(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    run.name = _valid(RenameForm(request.POST))["name"]
+    run.name = valid(RenameForm(request.POST)).cleaned_data["name"]
     run.save(update_fields=["name"])
     return redirect(run)
 
@@ -91,7 +84,7 @@ def rename(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_POST
 def share(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    reader = runs.run_share(run=run, username=_valid(ShareForm(request.POST))["username"])
+    reader = runs.run_share(run=run, username=valid(ShareForm(request.POST)).cleaned_data["username"])
     messages.success(request, f"{reader.username} can now read this run, and finds it under Runs.")
     return redirect(run)
 
@@ -99,7 +92,7 @@ def share(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_POST
 def unshare(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    username = _valid(ShareForm(request.POST))["username"]
+    username = valid(ShareForm(request.POST)).cleaned_data["username"]
     run.shared_with.remove(*run.shared_with.filter(username=username))
     messages.success(request, f"{username} can no longer read this run.")
     return redirect(run)
@@ -119,12 +112,6 @@ def delete(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "is_active": run.jobs.filter(status__in=Job.ACTIVE).exists(),
     }
     return render(request, "runs/delete.html", context)
-
-
-def _valid(form: forms.Form) -> dict[str, Any]:
-    if not form.is_valid():
-        raise ClusteringError(" ".join(str(message) for errors in form.errors.values() for message in errors))
-    return form.cleaned_data
 
 
 app_name = "runs"
