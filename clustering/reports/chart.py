@@ -48,7 +48,6 @@ THEME = {
         "align": "left",
     },
 }
-ROW_HEIGHT = 28
 
 
 @dataclass(frozen=True)

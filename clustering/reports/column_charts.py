@@ -14,7 +14,7 @@ from clustering.reports.text import plot_lines, plot_text
 Style = Literal["mean", "quartiles", "distribution"]
 STYLES: dict[Style, str] = {"mean": "Mean and SD", "quartiles": "Quartiles", "distribution": "Distribution"}
 MOST_LEVELS = 6
-STRONG_LIFT = 4
+STRONG_DIFFERENCE = 0.4
 
 
 def column_chart(scene: Scene, column: ProfileColumn, style: Style = "mean") -> Chart:
@@ -110,7 +110,8 @@ def _levels(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:
         for row, title in enumerate(_titles(scene))
     ]
     labels = [[text.share(cell) for cell in row] for row in share]
-    strength = np.log(np.clip(lift, 1 / STRONG_LIFT, STRONG_LIFT)) / np.log(STRONG_LIFT)
+    # Colouring by lift would let a level with a single row outshine all others.
+    strength = (share - shares.overall[levels]) / STRONG_DIFFERENCE
     trace = heat_map(strength.round(3), labels, hovers, colorscale=palette.DIVERGING, zmin=-1, zmax=1)
     trace["customdata"] = [[number] * len(levels) for number in _numbers(scene)]
     heads = [plot_lines(shares.levels[level], 48 // len(levels), 2) for level in levels]

@@ -18,7 +18,7 @@ CHARTED_METRICS = (
 CHARTED_CLUSTER_METRICS = ("size", "pooled_sd", "mean_squared_distance", "mean_distance")
 LARGEST_HEAT_MAP = 25
 MOST_LABELLED_COLUMNS = 8
-MOST_TICKS = 12
+MOST_TICKS = 10
 
 
 def explain(metric: Metric) -> str:
@@ -65,6 +65,7 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
     largest = result.ks[-1]
     if largest > LARGEST_HEAT_MAP:
         explanation = f"{explain(metric)} Boxes span the middle half of the clusters, and whiskers all of them."
+        layout["yaxis"] = {"type": "log", "dtick": 1} if key == "size" else {}
         return Chart(f"by-{key}", metric.label, explanation, _spread(result, key), layout, 260, "k")
     cells = np.full((largest, len(result.ks)), np.nan)
     hovers = [[""] * len(result.ks) for _ in range(largest)]

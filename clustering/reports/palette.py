@@ -1,6 +1,6 @@
 """The colours of charts. Figures are built in the light ones; a dark page swaps them by `DARK`."""
 
-# Okabe and Ito's six chromatic colours, then six more. Each shows on white and on the dark surface.
+# Okabe and Ito's six chromatic colours, then six that lie farthest from them under each kind of colour blindness.
 CLUSTER_COLORS = (
     "#0072b2",
     "#e69f00",
@@ -8,12 +8,12 @@ CLUSTER_COLORS = (
     "#cc79a7",
     "#56b4e9",
     "#d55e00",
-    "#7548e0",
-    "#d9cf6c",
-    "#9c3d5e",
-    "#7fd6c2",
-    "#7a6a2f",
-    "#9a8cf5",
+    "#9078f8",
+    "#904028",
+    "#c0d888",
+    "#784868",
+    "#f8b8c8",
+    "#88a058",
 )
 MARKER_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 

@@ -1,9 +1,10 @@
 """A solution as it is presented: with the user's names, its colours, and the clusters and columns worth showing."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,17 +27,25 @@ LEVELS_PER_CATEGORY = 3
 
 @dataclass(frozen=True)
 class Trait:
-    """A numeric column's mean or a category level's share. `values` and `effects` are (k,)."""
+    """A numeric column's mean or a category level's share: of all rows, and (k,) of the clusters."""
 
     label: str
     is_share: bool
     overall: float
+    overall_sd: float
     values: np.ndarray
-    effects: np.ndarray
-    """Distances from `overall`, in SDs of the population."""
+
+    def effects(self, positions: list[int]) -> np.ndarray:
+        """How many of the population's SDs these clusters lie above it."""
+        return (self.values[positions] - self.overall) / (self.overall_sd if self.overall_sd > 0 else np.inf)
 
     def spell(self, value: float) -> str:
-        return text.share(value) if self.is_share else text.number(value)
+        """With no more decimals than the column's spread warrants."""
+        if self.is_share:
+            return text.share(value)
+        if self.overall_sd > 0:
+            value = round(float(value), max(0, 2 - math.floor(math.log10(self.overall_sd))))
+        return text.number(value, digits=4 if abs(self.overall) < 100 * self.overall_sd else 7)
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,16 @@ class Scene:
     """All clusters, in order, under their present names."""
     clusters: list[Record]
     """Those that charts show one by one."""
+    guide: "Scene | None" = None
+    """Another scene whose choice of columns and levels this one follows, so that the two can be read side by side."""
 
     @property
     def is_crowded(self) -> bool:
         return self.solution.k > FEW_CLUSTERS
+
+    def showing(self, clusters: pa.Table) -> Self:
+        """The same solution, with these rows of `table` in its charts."""
+        return replace(self, clusters=cluster_records(clusters))
 
     @cached_property
     def positions(self) -> list[int]:
@@ -59,26 +74,39 @@ class Scene:
 
     @cached_property
     def columns(self) -> list[ProfileColumn]:
-        """Features by falling share of the separation, then the describe-only columns."""
+        """The most telling first: by share of the separation or, for one cluster, by what sets it apart."""
+        if self.guide:
+            return self.guide.columns
+        columns = self.result.info.fitted.profile_columns
+        if len(self.clusters) == 1:
+            return sorted(columns, key=lambda column: -max(map(self.strength, self.traits(column))))
         rank = {driver.feature: place for place, driver in enumerate(self.solution.summary.drivers)}
-        return sorted(self.result.info.fitted.profile_columns, key=lambda column: rank.get(column.name, len(rank)))
+        return sorted(columns, key=lambda column: rank.get(column.name, len(rank)))
 
     def traits(self, column: ProfileColumn) -> list[Trait]:
-        """One for a number; for a category, the levels in which the shown clusters differ most from all rows."""
+        """One for a number, and a few for a category."""
         if column.kind == "number":
-            at, profile = self.number_positions[column.name], self.solution.profile
-            overall = self.result.population.mean[0, at]
-            return [Trait(column.name, False, overall, profile.mean[:, at], profile.effect[:, at])]
+            at, own, overall = self.number_positions[column.name], self.solution.profile, self.result.population
+            return [Trait(column.name, False, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
         shares = self.solution.shares(column.name)
-        sd = np.sqrt(np.clip(shares.overall * (1 - shares.overall), 1e-12, None))
-        effects = (shares.share - shares.overall) / sd
-        strength = np.abs(effects[self.positions]).max(axis=0, initial=0)
-        # The second of two levels only mirrors the first.
-        levels = [0] if len(shares.levels) == 2 else np.argsort(-strength, kind="stable")[:LEVELS_PER_CATEGORY]
+        sd = np.sqrt(shares.overall * (1 - shares.overall).clip(min=0))
         return [
-            Trait(f"{column.name} = {shares.levels[at]}", True, shares.overall[at], shares.share[:, at], effects[:, at])
-            for at in levels
+            Trait(f"{column.name} = {shares.levels[at]}", True, shares.overall[at], sd[at], shares.share[:, at])
+            for at in (self.guide or self).telling_levels(column.name)
         ]
+
+    def telling_levels(self, category: str) -> list[int]:
+        """Those in whose share the shown clusters differ most from all rows."""
+        shares = self.solution.shares(category)
+        if len(shares.levels) == 2:
+            # The second only mirrors the first.
+            return [0]
+        differences = np.abs(shares.share[self.positions] - shares.overall).max(axis=0)
+        return np.argsort(-differences, kind="stable")[:LEVELS_PER_CATEGORY].tolist()
+
+    def strength(self, trait: Trait) -> float:
+        """Its largest effect among the shown clusters."""
+        return float(np.fmax.reduce(np.abs(trait.effects(self.positions)), initial=0))
 
     @cached_property
     def number_positions(self) -> dict[str, int]:
@@ -86,7 +114,7 @@ class Scene:
 
 
 def make_scene(result: Result, k: int, names: Names | None = None) -> Scene:
-    """It shows the largest clusters; `dataclasses.replace` picks others."""
+    """It shows the largest clusters."""
     solution = result.solution(k)
     table = named_clusters(solution, names)
     return Scene(result, solution, table, cluster_records(table.slice(0, SHOWN_CLUSTERS)))

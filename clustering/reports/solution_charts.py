@@ -4,7 +4,6 @@ import numpy as np
 
 from clustering.reports import palette, text
 from clustering.reports.chart import (
-    ROW_HEIGHT,
     Chart,
     Spec,
     cluster_label,
@@ -20,17 +19,18 @@ from clustering.reports.text import plot_lines, plot_text
 MOST_TRAITS = 20
 MOST_LINE_TRAITS = 12
 STRONG_EFFECT = 2
+ROW_HEIGHT = 30
 MAP_HEIGHT = 460
 
 
 def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
     traits = _leading_traits(scene, MOST_TRAITS)
     pairs = list(zip(scene.clusters, scene.positions, strict=True))
-    effects = [[*trait.effects[scene.positions], 0] for trait in traits]
+    effects = [[*trait.effects(scene.positions).round(3), 0] for trait in traits]
     labels = [[*map(trait.spell, trait.values[scene.positions]), trait.spell(trait.overall)] for trait in traits]
     hovers = [[*(_compare(trait, cluster_label(cluster), at) for cluster, at in pairs), "All rows"] for trait in traits]
     numbers = [cluster["cluster"] for cluster in scene.clusters]
-    room = 6 if narrow else FEW_CLUSTERS
+    room = 7 if narrow else FEW_CLUSTERS
     trace = heat_map(effects, labels if len(numbers) <= room else None, hovers, colorscale=palette.DIVERGING)
     ticks = {"tickvals": [-STRONG_EFFECT, 0, STRONG_EFFECT], "ticktext": ["−2 SD", "Average", "+2 SD"]}
     trace |= {"zmin": -STRONG_EFFECT, "zmax": STRONG_EFFECT, "customdata": [[*numbers, None]] * len(traits)}
@@ -41,14 +41,15 @@ def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
         heads = [
             f"{swatch(one)} <b>{one['cluster']}</b><br>{plot_lines(one['name'], width, 2)}" for one in scene.clusters
         ]
+    sides = [plot_lines(trait.label, 22 if narrow else 36, 2) for trait in traits]
     layout = {
         "xaxis": labelled_axis([*heads, "All"], side="top", tickangle=0, tickfont={"size": 11}),
-        "yaxis": labelled_axis([plot_text(trait.label, 20 if narrow else 32) for trait in traits], downward=True),
+        "yaxis": labelled_axis(sides, downward=True, tickfont={"size": 11}),
     }
     explanation = "Each cluster's mean or share, in your units. Orange is above that of all rows, and blue below."
     if len(scene.columns) > MOST_TRAITS:
         explanation += f" These are the most telling of {len(scene.columns):,} columns."
-    height = 70 + max(3, len(traits)) * ROW_HEIGHT
+    height = 70 + max(6, len(traits)) * ROW_HEIGHT
     return Chart(f"heat-map-{scene.solution.k}", "Clusters by feature", explanation, [trace], layout, height, "cluster")
 
 
@@ -182,9 +183,9 @@ def size_histogram(scene: Scene) -> Chart:
 def contrast_chart(scene: Scene) -> Chart:
     """For a scene of one cluster."""
     (cluster,), (at,) = scene.clusters, scene.positions
-    traits = [trait for column in scene.columns for trait in scene.traits(column) if np.isfinite(trait.effects[at])]
-    traits = sorted(traits, key=lambda trait: -abs(trait.effects[at]))[:MOST_LINE_TRAITS]
-    effects = [trait.effects[at] for trait in traits]
+    traits = [trait for column in scene.columns[:MOST_LINE_TRAITS] for trait in scene.traits(column)]
+    traits = sorted(traits, key=scene.strength, reverse=True)[:MOST_LINE_TRAITS]
+    effects = [trait.effects([at])[0] for trait in traits]
     trace = {
         "type": "bar",
         "orientation": "h",

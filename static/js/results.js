@@ -51,7 +51,16 @@
     { rootMargin: "300px" },
   );
 
-  function watch() {
+  // With many k, the bar and the table scroll on their own. The page itself must stay where it is.
+  function revealSelection() {
+    for (const item of document.querySelectorAll(".k-bar [aria-current], tr.selected")) {
+      const box = item.closest(".segmented, .table-wrap");
+      box.scrollTo(item.offsetLeft - box.clientWidth / 2, item.offsetTop - box.clientHeight / 2);
+    }
+  }
+
+  function refresh() {
+    revealSelection();
     watcher.disconnect();
     figures().forEach((figure) => watcher.observe(figure));
   }
@@ -61,8 +70,8 @@
     else if (!target.closest("a")) target.closest("tr[data-selects-k]")?.querySelector("a").click();
   });
   document.addEventListener("htmx:beforeCleanupElement", ({ target }) => drawn.has(target) && Plotly.purge(target));
-  document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "results" && watch());
-  document.addEventListener("themechange", watch);
+  document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "results" && refresh());
+  document.addEventListener("themechange", refresh);
   window.addEventListener("beforeprint", () => figures().forEach(draw));
-  watch();
+  refresh();
 })();

@@ -1,5 +1,6 @@
 """Comparing the k of a run, and choosing one."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -35,6 +36,7 @@ def compare(page: RunPage) -> HttpResponse:
         advice=result.recommendation,
         recommended=result.solution(result.recommendation.k),
         further_ks=format_ks(result.recommendation.further_ks),
+        meaning=VERDICTS[result.solution(result.recommendation.k).verdict],
         verdicts=VERDICTS,
         metrics=grids.TABLED_METRICS.values(),
         metric_lines=grids.metric_lines(result),
@@ -53,7 +55,8 @@ def pair(page: RunPage) -> HttpResponse:
     b = page.asked_k("b")
     if b is None or b == a:
         b = min(others, key=lambda k: (k < a, abs(k - a)))
-    scenes = [page.scene(a), page.scene(b)]
+    left = page.scene(a)
+    scenes = [left, replace(page.scene(b), guide=left)]
     rows = {row["k"]: row for row in result.metrics}
     coarse, fine = sorted(scenes, key=lambda scene: scene.solution.k)
     flows = result.flows(coarse.solution.k, fine.solution.k)

@@ -1,6 +1,5 @@
 """Understanding one solution, and one of its clusters."""
 
-from dataclasses import replace
 from uuid import UUID
 
 from django.core.paginator import Page, Paginator
@@ -33,9 +32,8 @@ def solution(page: RunPage, k: int) -> HttpResponse:
     order = query.get("sort", "cluster")
     found = find_clusters(scene.table, query.get("q", "").strip(), order)
     listed = Paginator(range(len(found)), SHOWN_CLUSTERS).get_page(query.get("page"))
-    records = cluster_records(found.slice((listed.number - 1) * SHOWN_CLUSTERS, SHOWN_CLUSTERS))
-    if scene.is_crowded and records:
-        scene = replace(scene, clusters=records)
+    if scene.is_crowded and len(found):
+        scene = scene.showing(found.slice((listed.number - 1) * SHOWN_CLUSTERS, SHOWN_CLUSTERS))
     columns = _column_page(page, scene, COLUMNS_PER_PAGE)
     style = next((style for style in STYLES if style == query.get("view")), "mean")
     as_tables = query.get("view") == "table"
@@ -45,7 +43,7 @@ def solution(page: RunPage, k: int) -> HttpResponse:
         scene=scene,
         solution=scene.solution,
         listed=listed,
-        records=records,
+        records=scene.clusters if len(found) else [],
         sortable=SORTABLE,
         order=order,
         drivers=grids.driver_shares(scene),
@@ -66,8 +64,8 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
     scene = page.scene(k)
     if not 1 <= cluster <= k:
         raise Http404
-    (record,) = cluster_records(scene.table.slice(cluster - 1, 1))
-    scene = replace(scene, clusters=[record])
+    scene = scene.showing(scene.table.slice(cluster - 1, 1))
+    (record,) = scene.clusters
     columns = _column_page(page, scene, COLUMNS_PER_CLUSTER_PAGE)
     listed = Paginator(range(record["size"]), MEMBERS_PER_PAGE).get_page(page.request.GET.get("page"))
     members = scene.solution.members(cluster, (listed.number - 1) * MEMBERS_PER_PAGE, MEMBERS_PER_PAGE)
