@@ -1,6 +1,7 @@
 """One block of one column: the evidence for its type, and its values under a reading."""
 
 import unicodedata
+from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from clustering.sources import numerals
 from clustering.sources.columns import kind_of
-from clustering.sources.moments import DAY, MICROSECONDS_PER_DAY, Moments, parse_clocks, parse_moments
+from clustering.sources.moments import DAY, MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
 from clustering.sources.options import DateOrder, DecimalMark
 from clustering.sources.readings import Evidence, Reading
 from clustering.sources.table import ARROW_TYPES
@@ -189,8 +190,10 @@ class TextCells:
             return pc.less(position, len(TRUE))
         if reading.kind == "time":
             return self._times.cast(ARROW_TYPES["time"])
-        moments = self._moments.by_order[reading.order].cast(ARROW_TYPES["datetime"])
-        return moments.cast(ARROW_TYPES[reading.kind], safe=False)
+        moments = self._moments.by_order[reading.order]
+        if reading.is_stated and moments.null_count > self._present.null_count:
+            moments = pc.coalesce(moments, numbered_moments(self._present))
+        return moments.cast(ARROW_TYPES["datetime"]).cast(ARROW_TYPES[reading.kind], safe=False)
 
 
 def _are_unique_numbers(texts: pa.Array) -> bool:
@@ -220,7 +223,7 @@ class TypedCells:
         if (self.kind, reading.kind) in (("integer", "number"), ("date", "datetime"), ("datetime", "date")):
             column = column.cast(ARROW_TYPES[reading.kind], safe=False)
         elif self.kind != reading.kind:
-            return TextCells(column.cast(pa.string()), self.lines, self.markers).values(Reading(reading.kind))
+            return TextCells(column.cast(pa.string()), self.lines, self.markers).values(replace(reading, decimal="."))
         if reading.kind in ("integer", "number"):
             column = _without_codes(column, self.markers, ".")
         return column, np.empty(0, int)

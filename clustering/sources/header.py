@@ -133,7 +133,8 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
 
 def _is_numbering(rows: Sequence[Row], at: int) -> bool:
     """Whether a leading # belongs to the table, and not to a comment above it."""
-    return rows[at].cells[0] == "#" or (len(rows[at].cells) == len(rows[-1].cells) and len(rows[at].cells) > 2)
+    cells = rows[at].cells
+    return len(cells) == len(rows[-1].cells) and (len(cells) > 2 or not cells[0].startswith("# "))
 
 
 def _is_all_names(row: Row, shapes: dict[int, str]) -> bool:
@@ -164,8 +165,9 @@ def _is_scale(row: Row) -> bool:
 
 def _continues_header(row: Row, shapes: dict[int, str]) -> bool:
     misfits, fits = _misfits(row, shapes)
-    is_bracketed = any(re.fullmatch(r"[(\[].*[)\]]", cell) for cell in row.cells)
-    return not fits and (misfits >= 2 or (misfits == 1 and is_bracketed))
+    has_unit = any(re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in row.cells)
+    is_dashes = len(row.cells) > 1 and not "".join(row.cells).strip("-")
+    return is_dashes or (not fits and (misfits >= 2 or (misfits == 1 and has_unit)))
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:

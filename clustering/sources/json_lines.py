@@ -1,6 +1,7 @@
 """One JSON object per line. Nested objects give dotted names, and lists of numbers a column per position."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from clustering.sources.text import Span, TextFile, open_text
 
 MOST_DOCUMENT_BYTES = 200 * 10**6
 MOST_DEPTH = 20
+TRAILING_COMMA = re.compile(r",(?= ?}?\s*$)")
 
 
 def is_json(lines: list[str]) -> bool:
@@ -98,7 +100,7 @@ class JsonPart:
             if not line.strip():
                 continue
             try:
-                record = json.loads(line.strip().removesuffix(","))
+                record = json.loads(TRAILING_COMMA.sub("", line))
             except (ValueError, RecursionError):
                 record = None
             if isinstance(record, dict):

@@ -27,6 +27,7 @@ CLOCK = (
 ISO_MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?$"
 MICROSECONDS_PER_DAY = 86_400 * 10**6
 EPOCH = date(1970, 1, 1).toordinal()
+SPREADSHEET_DAY_OF_EPOCH = 25_569
 LAST_SHORT_YEAR = 68
 """As in POSIX, a two-digit year lies in 1969-2068."""
 
@@ -55,6 +56,18 @@ def parse_moments(texts: pa.Array) -> Moments:
         midnights = pa.array([_midnight(text, order) for text in day_texts], pa.int64())
         by_order[order] = pc.add(midnights.take(days.indices), since_midnight)
     return Moments(by_order, has_clock)
+
+
+def numbered_moments(texts: pa.Array) -> pa.Array:
+    """Microseconds since 1970 from 20240131, from a spreadsheet's day number or from Unix seconds, else null."""
+
+    def only(pattern: str) -> pa.Array:
+        return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+
+    dashed = pc.replace_substring_regex(only(r"^\d{8}$"), r"(....)(..)(..)", r"\1-\2-\3")
+    days = pc.subtract(only(r"^\d{5}(\.\d+)?$").cast(pa.float64()), SPREADSHEET_DAY_OF_EPOCH)
+    seconds = pc.coalesce(pc.round(pc.multiply(days, 86_400)), only(r"^\d{9,10}(\.\d+)?$").cast(pa.float64()))
+    return pc.coalesce(parse_moments(dashed).by_order["ymd"], pc.round(pc.multiply(seconds, 1e6)).cast(pa.int64()))
 
 
 def _midnight(text: str, order: DateOrder) -> int | None:

@@ -37,6 +37,8 @@ class Reading:
     decimal: DecimalMark = "."
     order: DateOrder = "dmy"
     keeps_na: bool = False
+    is_stated: bool = False
+    """Bare numbers count as dates only if the user says that the column holds dates."""
 
     def agrees_with(self, other: "Reading", evidence: Evidence) -> bool:
         """Whether both give the same values for the cells behind `evidence`."""
@@ -74,7 +76,7 @@ def choose_readings(
             order = options.date_order or _proven_order(counts)
             if not order and len(orders) == 1 and counts["dmy"] == counts["mdy"]:
                 order = next(iter(orders))
-            readings[name] = Reading(kind, order=order or _assume_order(name, evidence, ask))
+            readings[name] = Reading(kind, order=order or _assume_order(name, evidence, ask), is_stated=is_stated)
         else:
             readings[name] = Reading(kind, keeps_na=counts["place code"] > 0)
     return readings

@@ -1,5 +1,6 @@
 """Text files as UTF-8, cut at record borders into spans that tasks read on their own."""
 
+import codecs
 import re
 import shutil
 from collections.abc import Iterator
@@ -7,12 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
 
 from clustering.errors import SourceError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 WINDOW_BYTES = 2**21
 SAMPLE_BYTES = 2**16
 MOST_SPAN_BYTES = 2**26
@@ -156,8 +157,8 @@ def _encoding(path: Path) -> str:
             if not sample.isascii() or b"\0" in sample:
                 if b"\0" not in sample:
                     sample += file.readline(MOST_LINE_BYTES)
-                match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-                if match is None:
+                found = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
+                if found is None:
                     raise SourceError(NOT_TEXT)
-                return match.encoding.replace("_", "-")
+                return codecs.lookup(found).name.removesuffix("-sig")
     return "utf-8"
