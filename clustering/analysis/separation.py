@@ -6,7 +6,6 @@ The silhouette cannot say. It is highest of all when k-means cuts the long tail 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from clustering.analysis.distances import nearest_others
 from clustering.analysis.sample import Sample
@@ -14,7 +13,8 @@ from clustering.analysis.sample import Sample
 ROWS_PER_CLUSTER = 1_000
 NEIGHBORS = 3
 STEPS = 16
-WINDOW_STEPS = 4
+WINDOW_STEPS = (4, 8)
+"""A narrow window finds the valley between close clusters, and a wide one has the rows to prove it for small ones."""
 DEEPEST_SHARE = 0.5
 """A valley holds at most this share of the lower peak. Two normal clouds reach it at about 3.5 SDs apart."""
 LEAST_Z = 3.0
@@ -75,14 +75,22 @@ def _has_valley(X: np.ndarray, sample: Sample, means: np.ndarray, first: int, se
     start, stop = np.median(near), np.median(far)
     if stop <= start:
         return False
-    steps = (np.concatenate([near, far]) - start) / (stop - start) * STEPS + WINDOW_STEPS / 2
+    margin = max(WINDOW_STEPS) // 2
+    steps = (np.concatenate([near, far]) - start) / (stop - start) * STEPS + margin
     weight = np.concatenate([sample.weight[sample.span(first)], sample.weight[sample.span(second)]])
-    seen = (steps >= 0) & (steps < STEPS + WINDOW_STEPS)
-    bins = steps[seen].astype(np.int64)
-    totals = [np.bincount(bins, weight[seen] ** power, STEPS + WINDOW_STEPS) for power in (1, 2)]
-    mass, variance = sliding_window_view(np.array(totals), WINDOW_STEPS, axis=1).sum(axis=2)
+    seen = (steps >= 0) & (steps < STEPS + 2 * margin)
+    mass, variance = (
+        np.bincount(steps[seen].astype(int), weight[seen] ** power, STEPS + 2 * margin) for power in (1, 2)
+    )
+    for width in WINDOW_STEPS:
+        window, spare = np.ones(width), margin - width // 2
+        if _dips(*(np.convolve(totals[spare : len(totals) - spare], window, "valid") for totals in (mass, variance))):
+            return True
+    return False
 
-    # towers[peak, valley]: the first window holds clearly more than the second, and not by chance.
+
+def _dips(mass: np.ndarray, variance: np.ndarray) -> bool:
+    """Whether some window has one on each side that holds far more, and not by chance."""
     excess = mass[:, None] - mass
     towers = (mass < DEEPEST_SHARE * mass[:, None]) & (excess**2 >= LEAST_Z**2 * (variance[:, None] + variance))
     return bool((np.triu(towers).any(axis=0) & np.tril(towers).any(axis=0)).any())

@@ -71,7 +71,7 @@ def grouped_sets():
     yield pytest.param(blobs(random.normal(size=(5, 100)), 80), 5, id="many features")
     yield pytest.param(blobs(CORNERS, 200, sd=1.5).round(), 4, id="whole numbers")
     yield pytest.param(blobs([(0, 0), (7, 0), (100, 0), (100, 7), (107, 0)], 100), 5, id="families")
-    yield pytest.param(blobs(CORNERS, 20), 4, id="few rows")
+    yield pytest.param(blobs(CORNERS, 10), 4, id="few rows")
     patterns = np.repeat(random.random((3, 20)) < 0.5, 300, axis=0)
     yield pytest.param((patterns ^ (random.random(patterns.shape) < 0.08)).astype(float), 3, id="binary")
 
