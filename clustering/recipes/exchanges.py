@@ -16,7 +16,7 @@ from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
 from clustering.recipes.expressions import DAYS
 from clustering.recipes.plan import Grouping
-from clustering.recipes.rows import Rows, RowSource, Tally, run_stage
+from clustering.recipes.rows import Rows, RowSource, Tally, columns_of, run_stage
 from clustering.recipes.schema import Aggregate, ColumnRule, Summary
 from clustering.recipes.sql import query, quote
 
@@ -68,7 +68,7 @@ def count_parts(n_rows: int, n_columns: int) -> int:
 def key_hashes(keys: pa.Table) -> np.ndarray:
     """(n,) uint64, equal for equal keys."""
     hashed = f"SELECT hash({', '.join(map(quote, keys.column_names))}) FROM input"
-    return query(hashed, dict(zip(keys.column_names, keys.columns, strict=True))).column(0).to_numpy()
+    return query(hashed, columns_of(keys)).column(0).to_numpy()
 
 
 def without_duplicates(source: RowSource, keys: Sequence[str], engine: Engine, parts: int) -> RowSource:
@@ -114,9 +114,7 @@ def _split(table: pa.Table, n_keys: int, parts: int, tally: Tally) -> Pieces:
 
 
 def _joined(pieces: list[tuple[pa.Table, Tally]]) -> dict[str, pa.ChunkedArray]:
-    # Filling makes whole numbers into doubles, but only in blocks that had a gap.
-    table = pa.concat_tables([table for table, _ in pieces], promote_options="permissive")
-    return dict(zip(table.column_names, table.columns, strict=True))
+    return columns_of(pa.concat_tables(table for table, _ in pieces))
 
 
 def _split_keys(read: Callable[[Any], Rows], keys: Sequence[str], parts: int, block: Any) -> Pieces:
@@ -154,8 +152,7 @@ def _summarise_block(read: Callable[[Any], Rows], grouping: Grouping, parts: int
     for at, aggregate in enumerate(grouping.aggregates):
         of = f"input.{quote(aggregate.of)}" if aggregate.of else "*"
         selected += [f"{TWO_STEPS[aggregate.take][0].format(of=of)} AS partial{at}", f"count({of}) AS n{at}"]
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    summaries = query(f"SELECT {', '.join(selected)} FROM input GROUP BY ALL", columns)
+    summaries = query(f"SELECT {', '.join(selected)} FROM input GROUP BY ALL", columns_of(table))
     return _split(summaries, len(grouping.keys), parts, rows.tally)
 
 
@@ -177,7 +174,7 @@ def _read_groups(
     grouping: Grouping, rules: Mapping[str, ColumnRule], as_of: Mapping[str, float], block: tuple[int, Ref[pa.Table]]
 ) -> Rows:
     first_row, groups = block[0], block[1].get()
-    columns = dict(zip(groups.column_names, groups.columns, strict=True))
+    columns = columns_of(groups)
     for name, day in as_of.items():
         columns[name] = pc.subtract(day, columns[name])
     return run_stage(grouping.stage, rules, Rows(first_row, columns, np.ones(len(groups), dtype=bool)))

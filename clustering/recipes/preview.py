@@ -13,6 +13,7 @@ from clustering.recipes.exchanges import DUPLICATE_RULE, key_hashes
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, Removal
+from clustering.recipes.rows import columns_of
 from clustering.recipes.schema import Recipe
 from clustering.sources.dataset import Dataset
 from clustering.sources.frames import ArrowBlock
@@ -30,7 +31,7 @@ class Preview:
     """Counts are for the whole table: exact, or estimated if `sample_rows` is set."""
 
     n_source_rows: int
-    n_groups: int | None
+    is_grouped: bool
     n_kept: int
     n_dimensions: int
     removed: tuple[Removal, ...]
@@ -61,20 +62,22 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
         raise RecipeError(f"{error}{tried_on}") from None
 
     n_source_rows = dataset.table.n_rows
-    times = 1 / sample.share
-    times_groups = 1 if plan.grouping and sample.caveat else times
-    n_kept = min(n_source_rows, round(prepared.n_kept * times_groups))
-    removed = {removal.rule: round(removal.rows * times) for removal in prepared.removed}
-    if DUPLICATE_RULE in removed and not plan.grouping:
+    # A sample of rows meets nearly all of a few large groups, so their number is not scaled up.
+    group_share = 1 if plan.grouping and sample.caveat else sample.share
+    n_kept = min(n_source_rows, round(prepared.n_kept / group_share))
+    removed = {removal.rule: round(removal.rows / sample.share) for removal in prepared.removed}
+    if not plan.grouping and DUPLICATE_RULE in removed:
         # One much repeated row sways its own count, but not the count of the rows that remain.
         removed[DUPLICATE_RULE] = max(1, n_source_rows - n_kept - sum(removed.values()) + removed[DUPLICATE_RULE])
+    elif not plan.grouping:
+        n_kept = max(1, n_source_rows - sum(removed.values()))
     return Preview(
         n_source_rows=n_source_rows,
-        n_groups=round(prepared.n_rows * times_groups) if plan.grouping else None,
+        is_grouped=plan.grouping is not None,
         n_kept=n_kept,
         n_dimensions=len(prepared.fitted.dimension_names),
         removed=tuple(Removal(rule, rows) for rule, rows in removed.items()),
-        shares=distance_shares(prepared),
+        shares=_distance_shares(prepared),
         rows=_first_rows(prepared),
         notes=prepared.notes,
         sample_rows=len(sample.rows) if sample.share < 1 else None,
@@ -82,22 +85,20 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
     )
 
 
-def distance_shares(prepared: Prepared) -> dict[str, float]:
-    """For a table small enough to hold."""
+def _distance_shares(prepared: Prepared) -> dict[str, float]:
     blocks = [ref.get() for ref in prepared.blocks]
     X = np.concatenate([block.X for block in blocks])
     weights = np.concatenate([np.ones(len(b.X)) if b.sample_weight is None else b.sample_weight for b in blocks])
     variances = weights @ prepared.fitted.squares_by_feature(X - weights @ X / weights.sum())
-    shares = dict(zip(prepared.fitted.feature_names, (variances / (variances.sum() or 1)).tolist(), strict=True))
-    shares |= dict.fromkeys(prepared.constant, 0.0)
-    return dict(sorted(shares.items(), key=lambda item: -round(item[1], 9)))
+    rounded = np.round(variances / (variances.sum() or 1), 9)  # So that equal shares sort and print alike.
+    shares = dict(zip(prepared.fitted.feature_names, rounded.tolist(), strict=True))
+    return dict(sorted((shares | dict.fromkeys(prepared.constant, 0.0)).items(), key=lambda item: -item[1]))
 
 
 def _first_rows(prepared: Prepared) -> pa.Table:
     block = next(ref.get() for ref, size in zip(prepared.blocks, prepared.block_sizes, strict=True) if size)
     ids = {name: block.ids[name].take(block.kept[:ROWS_SHOWN]) for name in block.ids.column_names}
-    profile = block.profile.slice(0, ROWS_SHOWN)
-    return pa.table(ids | dict(zip(profile.column_names, profile.columns, strict=True)))
+    return pa.table(ids | columns_of(block.profile.slice(0, ROWS_SHOWN)))
 
 
 def _sample_for(plan: Plan, dataset: Dataset) -> _Sample:
@@ -115,7 +116,7 @@ def _sample_for(plan: Plan, dataset: Dataset) -> _Sample:
         return _Sample(pa.concat_tables(block.read(names) for block in table.blocks), 1)
     has_many_keys = source_keys and len(np.unique(key_hashes(rows.select(source_keys)))) >= FEWEST_KEYS
     if has_many_keys and n_cells <= MOST_CELLS_SCANNED:
-        by_key = _sample_by_key(table.blocks, dataset.manifest.content_hash, source_keys, names, key_share)
+        by_key = _sample_by_key(table, dataset.manifest.content_hash, source_keys, names, key_share)
         if len(by_key):
             return _Sample(by_key, key_share)
     if plan.grouping:
@@ -125,11 +126,13 @@ def _sample_for(plan: Plan, dataset: Dataset) -> _Sample:
 
 @lru_cache(maxsize=4)
 def _sample_by_key(
-    blocks: tuple[Block, ...], content_hash: str, keys: tuple[str, ...], names: tuple[str, ...], share: float
+    table: Table, content_hash: str, keys: tuple[str, ...], names: tuple[str, ...], share: float
 ) -> pa.Table:
     """`content_hash` keeps the cache from outliving a new import into the same files."""
     with LocalEngine() as engine:
-        return pa.concat_tables(engine.map(partial(_rows_of_some_keys, keys, names, share), blocks)).combine_chunks()
+        return pa.concat_tables(
+            engine.map(partial(_rows_of_some_keys, keys, names, share), table.blocks)
+        ).combine_chunks()
 
 
 def _rows_of_some_keys(keys: tuple[str, ...], names: tuple[str, ...], share: float, block: Block) -> pa.Table:

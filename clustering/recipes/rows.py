@@ -16,6 +16,7 @@ from clustering.recipes.schema import ColumnRule
 from clustering.sources.table import ARROW_TYPES, Block, Column
 
 SAMPLE_STREAM = 0x5A
+NUMBER_TYPES = (pa.int64(), pa.float64())
 
 
 @dataclass
@@ -77,6 +78,10 @@ class RowSource:
     """If the rows are groups: for each recency, the day since 1970 that it is counted up to."""
 
 
+def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
 def as_mask(condition: pa.ChunkedArray) -> np.ndarray:
     """True where the condition holds, and False where it fails or is unknown."""
     return condition.fill_null(False).to_numpy()
@@ -119,19 +124,25 @@ def drop_unsampled(rows: Rows, share: float, seed: int) -> None:
 
 
 def fill_constant(rows: Rows, name: str, rule: ColumnRule) -> None:
-    """A column that holds no numbers becomes text."""
-    column = rows.columns[name]
-    if rule.fill is None or rule.has_fitted_fill or not column.null_count:
+    """A column that holds no numbers becomes text. The type is the same in every block, as keys must hash alike."""
+    if rule.fill is None or rule.has_fitted_fill:
         return
-    rows.tally.filled[name] += rows.count(as_mask(column.is_null()))
-    fill = pa.scalar(float(rule.fill) if column.type in (pa.int64(), pa.float64()) else str(rule.fill))
-    rows.columns[name] = column.cast(fill.type, safe=False).fill_null(fill)
+    column = rows.columns[name]
+    if column.type == pa.int64() and isinstance(rule.fill, int):
+        fill = pa.scalar(rule.fill)
+    else:
+        fill = pa.scalar(float(rule.fill) if column.type in NUMBER_TYPES else str(rule.fill))
+    column = column.cast(fill.type, safe=False)
+    if column.null_count:
+        rows.tally.filled[name] += rows.count(as_mask(column.is_null()))
+        column = column.fill_null(fill)
+    rows.columns[name] = column
 
 
 def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
     """New data may have been imported with other types: a code as a number, an empty column as text."""
     wanted_type = ARROW_TYPES[wanted.kind]
-    if values.type == wanted_type or (wanted.kind in NUMERIC and values.type in (pa.int64(), pa.float64())):
+    if values.type == wanted_type or (wanted.kind in NUMERIC and values.type in NUMBER_TYPES):
         return values
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), wanted_type)])
@@ -143,16 +154,23 @@ def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:
     column = rows.columns[name]
-    is_text = column.type == pa.string()
     if rule.missing_codes:
-        codes = pa.array([str(code) if is_text else float(code) for code in rule.missing_codes])
+        codes = _missing_codes(rule, column.type)
         column = pc.if_else(pc.is_in(column.cast(codes.type, safe=False), codes), None, column)
     if rule.has_range:
         column = _enforce_range(rows, name, rule, column)
     rows.columns[name] = column
     # Dates and conditions keep their type for the formulas, and are filled once those have run.
-    if column.type in (pa.string(), pa.int64(), pa.float64()):
+    if column.type in (pa.string(), *NUMBER_TYPES):
         fill_constant(rows, name, rule)
+
+
+def _missing_codes(rule: ColumnRule, column_type: pa.DataType) -> pa.Array:
+    if column_type not in NUMBER_TYPES:
+        return pa.array([str(code) for code in rule.missing_codes])
+    codes = [float(code) for code in rule.missing_codes]
+    # A file of 32-bit floats holds -999.9 as -999.9000244.
+    return pa.array(codes + [float(np.float32(code)) for code in codes if not code.is_integer()])
 
 
 def _enforce_range(rows: Rows, name: str, rule: ColumnRule, column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -34,7 +34,13 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+def _as_level(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Name = Annotated[Text, Field(min_length=1)]
+Value = Annotated[Annotated[int, Field(gt=-(2**63), lt=2**63)] | float | Text, BeforeValidator(_as_level)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -48,11 +54,11 @@ class ColumnRule(Rule):
 
     names: Names
     role: Role = "feature"
-    missing_codes: Annotated[tuple[int | float | str, ...], BeforeValidator(_listed)] = ()
+    missing_codes: Annotated[tuple[Value, ...], BeforeValidator(_listed)] = ()
     min: float | None = None
     max: float | None = None
     outside: Literal["drop", "missing", "cap"] = "drop"
-    fill: int | float | str | None = None
+    fill: Value | None = None
     outliers: Literal["keep", "cap", "drop"] = "keep"
     outlier_test: OutlierTest = "iqr"
     outlier_cutoff: Positive | None = None
@@ -99,7 +105,7 @@ class Derived(Rule):
     """A new column: a formula, or a part of a date or time."""
 
     name: Name
-    formula: str | None = None
+    formula: Text | None = None
     part: DatePart | None = None
     of: Name | None = None
     date: datetime.date | None = None
@@ -138,7 +144,7 @@ class Recipe(Rule):
 
     format: Literal[1] = 1
     derived: Annotated[tuple[Derived, ...], Field(max_length=MAX_DERIVED)] = ()
-    filters: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=MAX_FILTERS)] = ()
+    filters: Annotated[tuple[Text, ...], BeforeValidator(_listed), Field(max_length=MAX_FILTERS)] = ()
     drop_duplicates: bool | Names = False
     group: Group | None = None
     sample: Annotated[float, Field(gt=0, le=1)] = 1

@@ -2,6 +2,18 @@
 function setUpColumns(draft, changed) {
   const PAGE_SIZE = 40;
   const ROLE_COUNTS = { feature: "used as features", describe: "described", id: "as id", weight: "as row weight", ignore: "ignored" };
+  const CHIPS = {
+    missing_codes: (codes) => `${codes.join(", ")} is missing`,
+    outside: (action) => (action === "cap" ? "capped to range" : "invalid is missing"),
+    outliers: (action) => (action === "cap" ? "outliers capped" : "outliers dropped"),
+    category: () => "category",
+    multiply: (factor) => `times ${factor}`,
+    divide: (divisor) => `divided by ${divisor}`,
+    log: () => "log",
+    cycle: (period) => `cycle of ${period}`,
+    scale: (scale) => `scaling: ${scale}`,
+    weight: (weight) => `weight ${weight}`,
+  };
   const { byId } = controls;
   const dialog = byId("column-dialog");
   const selected = new Set();
@@ -50,19 +62,23 @@ function setUpColumns(draft, changed) {
     container.querySelector('[data-rule="fill"]').hidden = fillBy.value !== "value";
   }
 
-  function chipsOf(rule) {
-    return [
-      rule.missing_codes && `${rule.missing_codes.join(", ")} is missing`,
-      rule.outside && (rule.outside === "cap" ? "capped to range" : "invalid is missing"),
-      rule.outliers && (rule.outliers === "cap" ? "outliers capped" : "outliers dropped"),
-      rule.category && "category",
-      "multiply" in rule && `× ${rule.multiply}`,
-      "divide" in rule && `÷ ${rule.divide}`,
-      rule.log && "log",
-      rule.cycle && `cycle of ${rule.cycle}`,
-      rule.scale && `scaling: ${rule.scale}`,
-      "weight" in rule && `weight ${rule.weight}`,
-    ].filter(Boolean);
+  // The rules that have no control in the row, each as a button that removes it.
+  function showChips(container, column, rule) {
+    const chips = Object.keys(CHIPS).filter((name) => name in rule).map((name) => [name, CHIPS[name](rule[name])]);
+    const key = JSON.stringify([column.name, chips]);
+    if (container.shownKey === key) return;
+    container.shownKey = key;
+    container.replaceChildren();
+    for (const [name, text] of chips) {
+      const chip = Object.assign(document.createElement("button"), { className: "badge", textContent: `${text} ✕`, title: "Remove this rule" });
+      chip.ariaLabel = `${text}: remove from ${column.name}`;
+      chip.addEventListener("click", () => {
+        delete column.rule[name];
+        container.closest("tr").querySelector("[data-more]").focus();
+        changed();
+      });
+      container.append(chip);
+    }
   }
 
   function makeRow(column) {
@@ -88,7 +104,7 @@ function setUpColumns(draft, changed) {
     part("select").checked = selected.has(column);
     part("name").textContent = part("name").title = column.name;
     part("facts").textContent = column.isAbsent ? "Not in this dataset" : isSummarised ? "Gone after grouping" : (column.facts ?? "New column");
-    part("chips").replaceChildren(...chipsOf(rule).map((textContent) => Object.assign(document.createElement("span"), { className: "badge", textContent })));
+    showChips(part("chips"), column, rule);
     for (const control of row.querySelectorAll("[data-label]")) control.ariaLabel = `${control.dataset.label} ${column.name}`;
     showRules(row, [column], () => rule);
     part('rule="role"').disabled = isSummarised;
@@ -169,6 +185,10 @@ function setUpColumns(draft, changed) {
   byId("select-all").addEventListener("click", ({ target }) => select(matching, target.checked));
   byId("bulk-clear").addEventListener("click", () => select([...selected], false));
   byId("bulk-rules").addEventListener("click", () => openDialog([...selected]));
+  byId("bulk-reset").addEventListener("click", () => {
+    for (const column of selected) column.rule = { role: column.rule.role, missing_codes: column.rule.missing_codes ?? [] };
+    changed();
+  });
   byId("bulk-role").addEventListener("change", ({ target }) => {
     for (const column of selected) column.rule.role = target.value;
     target.value = "";

@@ -5,9 +5,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from clustering.recipes.schema import Recipe
+from clustering.recipes.schema import ColumnRule, Recipe
 
 SALES = "customer,at,price,units,country\n" + "".join(
     f"c{row % 6},2024-01-{row % 28 + 1:02} {row % 24:02}:00,{'' if row == 7 else row % 9 + 0.5},"
@@ -58,12 +60,16 @@ def test_rules_are_set_without_json_previewed_saved_and_run(page, allowed_errors
     click(page, "More rules for spend")
     page.get_by_label("Take the log").check()
     page.get_by_label("Feature weight").fill("2")
+    page.get_by_label("Multiply by").fill("5")
     click(page, "Done")
+    click(page, "times 5: remove from spend")
     label(page, "Scaling of all features").select_option("robust")
 
     recipe = settled(page)
     rules = {name: rule for rule in recipe.columns for name in rule.names}
     assert (rules["hour"].cycle, rules["spend"].log, rules["spend"].weight, recipe.scale) == (24, True, 2, "robust")
+    assert rules["spend"].multiply == 1
+    assert Axe().run(page).response["violations"] == []
     expect(page.locator("#rows-kept")).to_have_text("44")
     expect(page.locator("#removed")).to_contain_text("units is outside its valid range15")
     expect(page.locator("#shares .truncate").first).to_have_text("spend")
@@ -149,3 +155,23 @@ def test_784_columns_are_changed_at_once(page):
     assert recipe.names_with_role("feature") == [f"x{at}" for at in range(1, 785) if not str(at).startswith("7")]
     assert {rule.divide for rule in recipe.columns if rule.role == "feature"} == {255}
     expect(page.locator("#feature-count")).to_have_text("688")
+
+    label(page, "Search columns").fill("")
+    label(page, "Select all matching columns").check()
+    click(page, "Reset rules")
+    assert settled(page).columns == (ColumnRule(names=recipe.names_with_role("feature")),)
+
+
+@pytest.mark.full
+def test_every_real_file_clusters_with_no_setting_changed(page, data):
+    paths = [*data.glob("tables/*"), *data.glob("known_clusters/*.data.gz"), data / "kddcup.data_10_percent.gz"]
+    assert len(paths) == 16
+    for path in paths:
+        page.goto("/datasets/new/")
+        page.get_by_label("Path, pattern or address").fill(str(path))
+        click(page, "Import")
+        page.get_by_role("link", name="Cluster", exact=True).click()
+        settled(page)
+        expect(page.locator("#removed")).to_contain_text("No rows")
+        click(page, "Run")
+        page.wait_for_url("**/compare/**")

@@ -29,8 +29,8 @@ def upload(user, work):
 def post(signed_in, upload):
     dataset = upload(CSV)
 
-    def to_editor(name, recipe=RECIPE, **fields):
-        url = reverse(f"recipes:{name}", args=[dataset.id])
+    def to_editor(view, recipe=RECIPE, **fields):
+        url = reverse(f"recipes:{view}", args=[dataset.id])
         return signed_in.post(url, {"rules": recipe.to_json()} | fields, headers=HTMX)
 
     return to_editor

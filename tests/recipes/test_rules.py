@@ -235,6 +235,25 @@ def test_transactions_become_customers(sales):
     }
 
 
+@pytest.mark.parametrize("fill", [0, 0.0])
+def test_a_key_that_is_filled_in_only_some_blocks_stays_one_group(monkeypatch, fill):
+    monkeypatch.setattr(exchanges, "ROWS_PER_PART", 1)
+    rules = [{"names": "n"}, {"names": "kind", "role": "id", "fill": fill}]
+    outcome = run({"kind": [1, 2, 0, 1, 2, None]}, group=COUNT_BY_KIND, columns=rules, scale="robust", pca=1)
+    assert outcome.profile["n"] == [2, 2, 2]
+
+
+def test_blocks_that_lose_all_their_rows_do_no_harm():
+    columns = {"x": [0, 0, 0, 1, 2, 4], "kind": list("zzzaab")}
+    rules = {"columns": [{"names": "x", "fill": "median"}, {"names": "kind"}], "scale": "robust", "pca": 2}
+    filtered = run(columns, filters=["x > 0"], drop_duplicates=True, **rules)
+    assert_allclose(filtered.X, run({name: values[3:] for name, values in columns.items()}, **rules).X)
+
+
+def test_a_missing_code_is_found_among_32_bit_floats():
+    assert run({"x": np.float32([1, -999.9])}, columns=[{"names": "x", "missing_codes": -999.9}]).rows == [0]
+
+
 def test_recency_counts_up_to_a_given_date():
     group = {"by": "key", "aggregates": [{"name": "r", "take": "recency", "of": "day", "as_of": "2024-01-11"}]}
     columns = {"key": [2, 1, 2], "day": [date(2024, 1, 1), date(2024, 1, 2), date(2024, 1, 8)]}

@@ -85,6 +85,7 @@ def _preview_context(result: Preview) -> dict[str, Any]:
         "preview": result,
         "shares": list(islice(result.shares.items(), SHARES_SHOWN)),
         "largest_share": max(result.shares.values()) or 1,
+        "shares_are_equal": len(result.shares) > 3 and len(set(result.shares.values())) == 1,
         "n_features": len(result.shares),
         "rest": {"count": len(rest), "share": sum(rest)},
         "header": shown.column_names,
