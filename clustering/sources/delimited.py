@@ -77,7 +77,7 @@ def _score(lines: list[str], dialect: Dialect) -> float:
     typed_share = 1 - shapes["text"] / shapes.total()
     if dialect.separator == SPACES:
         # Prose and "1, 2" have spaces too, so these must do clearly better.
-        return 0 if typed_share < 0.2 or even_share < 0.8 else split_share + even_share / 2 + typed_share - 0.3
+        return 0 if typed_share < 0.2 or even_share < 0.65 else split_share + even_share / 2 + typed_share - 0.3
     return split_share + even_share / 2 + typed_share
 
 

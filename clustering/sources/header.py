@@ -113,11 +113,12 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
     usable = [at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if row.n_filled > 0.7 * usual]
     start = next((at for at in usable if not rows[at].cells[0].startswith("#") or _is_numbering(rows, at)), 0)
     # In a narrow table, a row such as "Source, Census" is as full as the header; a blank line gives it away.
-    for at in usable[1:10]:
-        follows_gap = rows[at].line > rows[at - 1].last_line + 1
-        if follows_gap and at > start and _is_all_names(rows[at], _column_shapes(rows[at + 1 :])):
-            start = at
     shapes = _column_shapes(rows[start + 1 :])
+    after_gaps = [at for at in usable[:10] if at > start and rows[at].line > rows[at - 1].last_line + 1]
+    if after_gaps and not (
+        _is_all_names(rows[start], shapes) and _misfits(rows[start + 1], shapes) == (0, len(shapes))
+    ):
+        start = next((at for at in after_gaps if _is_all_names(rows[at], shapes)), start)
     if _holds_names(rows[start], rows[start + 1 :], shapes):
         return start, True
     # The first full row is data, so sparser data or a header with gaps may lie above it.

@@ -91,7 +91,7 @@ class ImportForm(forms.Form):
     layout = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 8, "class": "mono", "spellcheck": "false"}),
-        help_text="One column a line: name, first position, last position, and optionally a divisor and a missing code.",
+        help_text="One column a line: name, first position, last position, then optionally divisor and missing code.",
     )
 
     def __init__(

@@ -1,6 +1,7 @@
 """Adding datasets and importing them again, within what the operator allows."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,8 +24,7 @@ from workbench.job_kinds import IMPORT
 from workbench.models import Dataset, User
 from workbench.services.jobs import job_cancel, job_submit
 
-FILE_ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".data", ".gz", ".bz2", ".xz", ".zip", ".xls", ".xlsx", ".ods"}
-FILE_ENDINGS |= {".json", ".jsonl", ".ndjson", ".parquet", ".npy", ".npz"}
+FILE_ENDINGS = re.compile(r"(?i)(\.([ct]sv|txt|data?|gz|bz2|xz|zip|xlsx?|ods|jsonl?|ndjson|parquet|np[yz]))+$")
 LONGEST_NAME = 180
 LONGEST_FILE_NAME_BYTES = 240
 
@@ -61,7 +61,7 @@ def dataset_upload(*, owner: User, files: Sequence[UploadedFile]) -> Dataset:
     if sum(file.size or 0 for file in files) > most_upload_bytes():
         raise SourceError(f"The upload is larger than the limit of {size_text(most_upload_bytes())}.")
     names = [(file.name or "").encode()[-LONGEST_FILE_NAME_BYTES:].decode(errors="ignore") for file in files]
-    shared_start = commonprefix(names).rstrip("0123456789") if len(names) > 1 else names[0]
+    shared_start = commonprefix(names).rstrip("0123456789") if len(names) > 1 else names[0]  # noqa: RUF071
     dataset = Dataset(owner=owner, name=_name_from(shared_start, f"{len(names)} files"))
     with _filling(dataset):
         for number, (name, file) in enumerate(zip(names, files, strict=True), start=1):
@@ -147,7 +147,4 @@ def _link_or_copy(source: Path, target: Path) -> None:
 
 
 def _name_from(file_name: str, fallback: str) -> str:
-    stem, ending = os.path.splitext(file_name)  # noqa: PTH122  (a Path would keep ".csv" as a name)
-    if ending.lower() in FILE_ENDINGS or file_name.lower() in FILE_ENDINGS:
-        return _name_from(stem if ending else "", fallback)
-    return (file_name.strip(" -_.") or fallback).replace("\0", "")[:LONGEST_NAME]
+    return (FILE_ENDINGS.sub("", file_name).strip(" -_.") or fallback).replace("\0", "")[:LONGEST_NAME]

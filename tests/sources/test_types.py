@@ -1,0 +1,104 @@
+from datetime import date, datetime, time
+
+import pytest
+
+from clustering.sources.options import AmbiguousSourceError
+from tests.sources.conftest import values_of
+
+
+def column(read, cells, separator=";", **options):
+    text = f"key{separator}x\n" + "".join(f'k{at}{separator}"{cell}"\n' for at, cell in enumerate(cells))
+    return values_of(read(text, **options))["x"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "-2", "+3", " 4 "], [1, -2, 3, 4]),
+        (["1.5", "2e3", ".5", "-1E-2"], [1.5, 2000.0, 0.5, -0.01]),
+        (["1,5", "1.234,5", "1,234"], [1.5, 1234.5, 1.234]),
+        (["1,234.5", "1,234", "12,34,567"], [1234.5, 1234.0, 1234567.0]),
+        (["1 234", "1\u202f234 567", "1'234"], [1234, 1234567, 1234]),
+        (["$1,200.50", "($3.00)", "-$4", "5.5-"], [1200.5, -3.0, -4.0, -5.5]),
+        (["12,5 %", "−3 %", "１２"], [12.5, -3.0, 12.0]),
+        (["1", "?", "NA", "-", "", "NaN", "2"], [1, None, None, None, None, None, 2]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
+        (["007", "12"], ["007", "12"]),
+        (["DE", "NA", "US"], ["DE", "NA", "US"]),
+        (["male", "NA", "None", " male "], ["male", None, "None", "male"]),
+        (["Cafe\u0301", "Café"], ["Café", "Café"]),
+        (["TRUE", "false", ""], [True, False, None]),
+        ([*map(str, range(20)), "C17", "C18"], [*map(str, range(20)), "C17", "C18"]),
+        (["13/1/2024", "02/03/2024"], [date(2024, 1, 13), date(2024, 3, 2)]),
+        (["1/13/24", "02/03/99"], [date(2024, 1, 13), date(1999, 2, 3)]),
+        (["02.03.2024", "04.05.2024"], [date(2024, 3, 2), date(2024, 5, 4)]),
+        (["2-Mar-24", "Sept 3, 2024", "2024/03/04"], [date(2024, 3, 2), date(2024, 9, 3), date(2024, 3, 4)]),
+        (["2024-03-02", "2024-03-02T00:30:00+01:00"], [datetime(2024, 3, 2), datetime(2024, 3, 1, 23, 30)]),
+        (["1/13/2024 12:05 AM", "1/2/2024 1:05 PM"], [datetime(2024, 1, 13, 0, 5), datetime(2024, 1, 2, 13, 5)]),
+        (["7:05", "23:59:59.5"], [time(7, 5), time(23, 59, 59, 500_000)]),
+        (["2024-01-31", "2024-02-30", "2024-03-01"], [date(2024, 1, 31), None, date(2024, 3, 1)]),
+        (["1.2.3", "1.10.0"], ["1.2.3", "1.10.0"]),
+    ],
+)
+@pytest.mark.parametrize("block_rows", [None, 1])
+def test_cells_are_read_as_people_mean_them_wherever_the_blocks_end(read, cells, expected, block_rows):
+    found = column(read, cells, block_rows=block_rows)
+    assert [(value, type(value)) for value in found] == [(value, type(value)) for value in expected]
+
+
+def test_a_late_fraction_is_kept(read):
+    dataset = read("x\n" + "1\n2\n" * 250_000 + "1.7\n")
+    assert dataset.table.columns[0].kind == "number"
+    assert values_of(dataset)["x"][-2:] == [2, 1.7]
+
+
+def test_a_late_word_is_reported_with_its_line_and_the_column_stays_numeric(read):
+    dataset = read("x\n" + "1\n2\n" * 250_000 + "oops\n")
+    assert (dataset.summaries[0].kind, dataset.summaries[0].unreadable) == ("integer", 1)
+    assert list(dataset.rejects()) == [["file0", "500002", "x", "is not a number", "oops"]]
+    assert "'oops' in line 500,002" in dataset.manifest.notes[0]
+
+
+def test_infinity_is_reported_and_never_stored(read):
+    dataset = read("x\n1.5\ninf\n2.5\n1e999\n3.5\n")
+    assert values_of(dataset)["x"] == [1.5, None, 2.5, None, 3.5]
+    assert dataset.manifest.unreadable_cells == 2
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["13/01/2024", "01/13/2024", "01/02/2024"]])
+def test_day_and_month_are_never_guessed(read, cells):
+    with pytest.raises(AmbiguousSourceError, match=r"'x' has '01/02/2024' in line \d.*date-order") as raised:
+        column(read, cells)
+    assert set(raised.value.choices) == {"dmy", "mdy"}
+    assert date(2024, 1, 2) in column(read, cells, date_order="mdy")
+
+
+def test_a_column_without_proof_follows_its_neighbour(read):
+    found = values_of(read("a;b;c;d\n01/02/2024;01/13/2024;1,234;0,5\n"))
+    assert (found["a"], found["c"]) == ([date(2024, 1, 2)], [1.234])
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"), [(["1.234", "5.678"], ";"), (["1.200", "950"], ","), (["1,234"], "\t")]
+)
+def test_a_mark_that_may_group_thousands_is_asked_about(read, cells, separator):
+    with pytest.raises(AmbiguousSourceError, match="decimal mark"):
+        column(read, cells, separator)
+
+
+def test_stated_options_overrule_the_guesses(read):
+    assert column(read, ["1.234"], decimal=",") == [1234]
+    assert column(read, ["007"], types={"X": "integer", "absent": "date"}) == [7]
+    assert column(read, ["1", "1.5"], types={"x": "integer"}) == [1, 1.5]
+    assert column(read, ["1.50"], types={"x": "text"}) == ["1.50"]
+    assert column(read, ["yes", "N"], types={"x": "boolean"}) == [True, False]
+    assert column(read, ["-200", "-200,0", "1,5"], missing=["-200"]) == [None, None, 1.5]
+    assert column(read, ["a", "NA"], missing=[]) == ["a", "NA"]
+    assert column(read, ["45322", "20240131", "1706659200"], types={"x": "date"}) == [date(2024, 1, 31)] * 3
+
+
+def test_numbers_with_units_stay_text_and_the_notes_say_why(read):
+    dataset = read("name,mass\na,12 kg\nb,300 g\n")
+    assert values_of(dataset)["mass"] == ["12 kg", "300 g"]
+    assert "'12 kg' in line 2" in dataset.manifest.notes[0]
