@@ -36,8 +36,9 @@ class Dialect:
     def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
         if self.separator == SPACES:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True)
+        reader = csv.reader(
+            lines, delimiter=self.separator, quotechar='"' if self.quoted else None, skipinitialspace=True
+        )
         line = first_line
         for cells in reader:
             yield Row(line, first_line + reader.line_num - 1, list(map(str.strip, cells)))

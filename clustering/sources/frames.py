@@ -68,7 +68,7 @@ def table_from(data: Any, engine: Engine, block_rows: int | None = None) -> Tabl
     if hasattr(data, "__arrow_c_stream__"):
         return _from_arrow(pa.table(data), engine, block_rows)
     if np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
     except ValueError as error:

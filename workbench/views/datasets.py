@@ -130,7 +130,7 @@ def delete(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
         messages.success(request, f"Deleted “{dataset.name}”.")
         return redirect("datasets:list")
     runs = list(dataset.runs.all())
-    size = sum(folder_bytes(owned.folder) for owned in (dataset, *runs))
+    size = folder_bytes(dataset.folder) + sum(folder_bytes(run.folder) for run in runs)
     return render(request, "datasets/delete.html", {"dataset": dataset, "runs": runs, "size": size})
 
 
