@@ -67,6 +67,9 @@ class Process:
     def descendants(self):
         return psutil.Process(self.popen.pid).children(recursive=True) if self.popen.poll() is None else []
 
+    def wait_until_warm(self):
+        self.wait_for_line(r"Worker runs-\S+ is ready")
+
     def workers(self, queue):
         """The worker processes that this `serve` or `worker` command supervises."""
         children = psutil.Process(self.popen.pid).children()
@@ -88,6 +91,13 @@ class Process:
 
     def __exit__(self, *exception):
         self.stop()
+
+
+class Workers(Process):
+    """`workbench worker` beside a server, with its settings."""
+
+    def __init__(self, server, name, *options):
+        super().__init__([*WORKBENCH, "worker", *options], server.log_file.with_name(f"{name}.log"), server.environment)
 
 
 class Server(Process):

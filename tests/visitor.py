@@ -1,10 +1,12 @@
 """A user of a real server, who does over HTTP what the pages do."""
 
+import html
 import json
 import re
 import sqlite3
+import time
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import psycopg
 import requests
@@ -30,6 +32,10 @@ class Visitor:
         headers = {"X-CSRFToken": self.session.cookies["csrftoken"]}
         return self.session.post(self.server.url + path, data, headers=headers, allow_redirects=False, **options)
 
+    def add_user(self, username):
+        """As an administrator. Returns the new user's link."""
+        return html.unescape(re.search(r'data-copy="([^"]+)"', self.post("/users/", {"username": username}).text)[1])
+
     def upload(self, content, name="rows.csv"):
         """The new dataset's id."""
         return _id_in(self.post("/datasets/upload/", files={"files": (name, content)}))
@@ -47,6 +53,9 @@ class Visitor:
 
     def results(self, run):
         self.wait_until_done(run)
+        return self.download(run)
+
+    def download(self, run):
         return {name: self.get(f"/runs/{run}/exports/{name}").content for name in RESULT_FILES}
 
     def job(self, subject):
@@ -54,10 +63,21 @@ class Visitor:
         key = f"'{uuid.UUID(subject).hex}'"
         return self.query(f"* FROM workbench_job WHERE run_id = {key} OR dataset_id = {key} ORDER BY created_at")[-1]
 
-    def query(self, selection):
+    def _database(self):
         url = self.server.environment.get("WORKBENCH_DATABASE_URL")
-        database = psycopg.connect(url) if url else sqlite3.connect(self.server.data_dir / "workbench.sqlite3", 30)
-        with closing(database):
+        return closing(psycopg.connect(url) if url else sqlite3.connect(self.server.data_dir / "workbench.sqlite3", 30))
+
+    @contextmanager
+    def holding_write_lock(self):
+        """Meanwhile a process can be frozen without taking one of the database's locks with it."""
+        with self._database() as database:
+            is_sqlite = isinstance(database, sqlite3.Connection)
+            database.execute("BEGIN IMMEDIATE" if is_sqlite else "LOCK workbench_job IN SHARE MODE")
+            yield
+            time.sleep(0.1)  # A signal takes a moment to arrive.
+
+    def query(self, selection):
+        with self._database() as database:
             cursor = database.execute(f"SELECT {selection}")
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]

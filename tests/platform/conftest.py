@@ -2,7 +2,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from clustering.recipes.schema import Recipe
-from tests.platform.tables import RULES, blobs
+from tests.platform.tables import LONG_KS, NOISE_RULES, RULES, blobs, noise
+from tests.visitor import Visitor
 from workbench.services.datasets import dataset_upload
 from workbench.services.runs import RunSettings, run_create
 
@@ -35,3 +36,10 @@ def run(start, work):
     run = start()
     work()
     return run
+
+
+@pytest.fixture(scope="session")
+def undisturbed(server):
+    """The result files of the long run on noise, from a server that nothing happened to."""
+    visitor = Visitor(server)
+    return visitor.results(visitor.start_run(visitor.imported(noise()), NOISE_RULES, LONG_KS))

@@ -46,7 +46,7 @@ def set_the_studys_rules(page):
     expect(page.locator("#feature-count")).to_contain_text("5")
 
 
-def test_the_household_study_from_upload_to_csv(page, data):
+def test_the_household_study_from_upload_to_csv(page, server, data):
     require_java()
     page.goto("/")
     page.set_input_files("input[type=file]", data / "household_power_consumption.txt.gz")
@@ -57,9 +57,10 @@ def test_the_household_study_from_upload_to_csv(page, data):
     page.get_by_role("link", name="Cluster", exact=True).click()
     set_the_studys_rules(page)
     page.get_by_label("Numbers of clusters").fill("3-7")
+    server.wait_until_warm()
     page.get_by_role("button", name="Run", exact=True).click()
 
-    expect(page.locator(".job")).to_contain_text("on Spark", timeout=180_000)
+    expect(page.locator(".job")).to_contain_text("on Spark")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("alert")).to_contain_text("Run cancelled")
     page.get_by_role("button", name="Resume").click()
