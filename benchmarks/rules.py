@@ -64,14 +64,14 @@ def components(rows: pl.LazyFrame) -> np.ndarray:
     return PCA(50).fit_transform(matrix(rows, PIXELS))
 
 
-def features(names: list[str], fill: str | None = None, **rules: object) -> Recipe:
+def features(names: list[str], fill: str | int | None = None, **rules: object) -> Recipe:
     return Recipe.parse({"columns": [{"names": names, "fill": fill}], **rules})
 
 
 CASES: list[tuple[str, str, Recipe, Peer]] = [
     ("Household: the study", HOUSEHOLD, Recipe.read(Path(__file__).parents[1] / "docs/recipes/household.json"), study),
     ("Household: median, robust", HOUSEHOLD, features(READINGS, "median", scale="robust"), median_and_robust),
-    ("Household: group by day", HOUSEHOLD, features([f"sum {name}" for name in METERS], group=BY_DAY), days),
+    ("Household: group by day", HOUSEHOLD, features([f"sum {name}" for name in METERS], 0, group=BY_DAY), days),
     ("Household: duplicates", HOUSEHOLD, features(METERS, drop_duplicates=True), distinct),
     ("KDD: three categories", KDD, features(CATEGORIES), one_hot),
     ("Fashion-MNIST: standard", FASHION, features(PIXELS), standardised),
