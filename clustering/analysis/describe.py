@@ -18,7 +18,8 @@ from clustering.analysis.passes import Clusters, Measures, measure, tally
 from clustering.analysis.profiles import bin_sample, build_profile
 from clustering.analysis.records import Extremes, Frame, Profile, RunInfo, SolutionSummary
 from clustering.analysis.result import Result
-from clustering.analysis.rules import Rule, find_rules, spell_rules, try_rules
+from clustering.analysis.rule_search import find_rules
+from clustering.analysis.rules import Rule, spell_rules, try_rules
 from clustering.analysis.sample import Sample
 from clustering.analysis.wording import describe_clusters
 from clustering.engines.base import Engine

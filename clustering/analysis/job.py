@@ -26,6 +26,7 @@ from clustering.sources.table import Table
 LARGEST_K_WITH_EVIDENCE = 100
 EVIDENCE_TASKS_PER_SLOT = 4
 DEFAULT_OPTIONS = KMeansOptions()
+IDENTITY = {"seed", "options", "fitted", "fingerprint", "blocks"}
 
 
 def run_sweep(
@@ -100,7 +101,7 @@ def _open_run(engine: Engine, prepared: Prepared, options: KMeansOptions, seed: 
     if not (publisher.folder / storage.RUN).exists():
         with publisher.part(storage.RUN) as part:
             write_run(engine, prepared.blocks, census, info, part)
-    elif Result(publisher.folder).info.model_dump(mode="json") != info.model_dump(mode="json"):
+    elif Result(publisher.folder).info.model_dump(include=IDENTITY) != info.model_dump(include=IDENTITY):
         raise ClusteringError("The folder holds a run with other data, rules, options or seed. Start a new run.")
 
 

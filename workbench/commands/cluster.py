@@ -13,7 +13,7 @@ from clustering.sources.options import AmbiguousSourceError, ImportOptions
 from clustering.sweep import ENGINES, sweep
 
 READING = ("separator", "encoding", "header_row", "decimal", "date_order", "sheet")
-OUTPUTS = ("metrics.csv", "clusters.csv", "profiles.csv", "assignments.csv")
+OUTPUTS = ("metrics.csv", "clusters.csv", "profiles.csv", "categories.csv", "assignments.csv")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
