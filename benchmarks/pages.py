@@ -113,7 +113,7 @@ def show_exports(client: Client, run: Any) -> None:
             write = pl.read_csv(content, try_parse_dates=True, infer_schema_length=100_000).write_csv
         else:
             write = partial(pl.read_parquet(content).write_parquet, compression="snappy")
-        peer, _ = timed(lambda write=write: write(io.BytesIO()), repeats=2)
+        peer, _ = timed(partial(write, io.BytesIO()), repeats=2)
         rows.append([name, f"{size / 1e6:.0f} MB", duration(seconds), duration(peer), f"{seconds / peer:.1f}×"])
     show(f"Exports of {run.name}", ["File", "Size", "Download", "Polars, from memory", "Ratio"], rows)
 

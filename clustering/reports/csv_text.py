@@ -2,26 +2,36 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+THREADS = 3
+PIECE_CELLS = 500_000
+LEAST_PIECE_ROWS = 1000
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def csv_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
     """One file, in pieces, from one or more tables with the same columns."""
-    for position, table in enumerate(tables):
-        if position == 0:
-            yield _header(table.column_names)
-        cells = pa.table([_for_spreadsheets(column) for column in table.columns], names=table.column_names)
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False))
-        yield sink.getvalue().to_pybytes()
+    with ThreadPoolExecutor(THREADS) as pool:
+        pending: deque[Future[bytes]] = deque()
+        for position, table in enumerate(tables):
+            if position == 0:
+                yield _header(table.column_names)
+            step = max(LEAST_PIECE_ROWS, PIECE_CELLS // table.num_columns)
+            for start in range(0, len(table), step):
+                pending.append(pool.submit(_lines, table.slice(start, step)))
+                # `pool.map` would run ahead of a slow download, and hold the whole file in memory.
+                if len(pending) > THREADS:
+                    yield pending.popleft().result()
+        yield from (piece.result() for piece in pending)
 
 
 def write_csv(tables: Iterable[pa.Table], path: Path) -> None:
@@ -34,6 +44,13 @@ def _header(names: list[str]) -> bytes:
     csv.writer(line).writerow(_defuse(pa.array(names)).to_pylist())
     # The writer quotes a carriage return only while it ends its own lines with one.
     return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig")
+
+
+def _lines(table: pa.Table) -> bytes:
+    cells = pa.table([_for_spreadsheets(column) for column in table.columns], names=table.column_names)
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False, batch_size=4096))
+    return sink.getvalue().to_pybytes()
 
 
 def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -14,7 +14,7 @@ from clustering.reports.comparison_charts import explain
 from clustering.reports.report import Cover
 from clustering.reports.scene import Names
 
-MOST_CELLS = 200_000
+MOST_CELLS = 500_000
 """Of one sheet. It keeps a download to a few seconds; CSV has no limit."""
 MOST_COLUMNS = 16_384
 LARGEST_EXACT_INTEGER = 10**15

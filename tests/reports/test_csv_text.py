@@ -1,7 +1,9 @@
 import csv
 import io
 from datetime import datetime, time
+from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -28,6 +30,13 @@ def test_negative_numbers_stay_numbers():
 def test_one_mark_and_one_header_start_a_file_of_many_pieces():
     piece = pa.table({"größe": [1, None], "k": [2, 3]})
     assert b"".join(csv_chunks([piece, piece])) == "\ufeffgröße,k\n1,2\n,3\n1,2\n,3\n".encode()
+
+
+def test_a_long_file_keeps_its_order_and_is_read_only_as_fast_as_it_is_taken():
+    pieces = (pa.table({"n": np.arange(start, start + 600_000)}) for start in range(0, 6_000_000, 600_000))
+    _, *chunks = islice(csv_chunks(pieces), 4)
+    assert b"".join(chunks) == "".join(f"{number}\n" for number in range(1_100_000)).encode()
+    assert len(list(pieces)) >= 5
 
 
 def test_whole_seconds_have_no_fraction():

@@ -41,7 +41,8 @@ def downloads_of(run: Run, result: Result) -> list[Download]:
     lacking = set()
     if not result.info.categories:
         lacking.add("categories.csv")
-    if untraceable_keys(result, run.dataset.table()):
+    # Only a grouped run needs its dataset opened.
+    if result.info.fitted.recipe.group and untraceable_keys(result, run.dataset.table()):
         lacking |= {"rows.csv", "rows.parquet"}
     return [download for download in DOWNLOADS if download.name not in lacking]
 
