@@ -1,12 +1,13 @@
 """The engine on Spark: each pass is one RDD job over block handles."""
 
+import gc
 import os
 import shutil
 import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -145,6 +146,18 @@ def _attempt(work: Callable[[Iterable[T]], list[R]], items: Iterable[T]) -> Any:
             return work(items)
     except ClusteringError as error:
         return error
+    finally:
+        _freeze_imports(len(sys.modules))
+
+
+@cache
+def _freeze_imports(n_modules: int) -> None:
+    """Runs once after each task that imported something.
+
+    PySpark collects garbage after every task. Searching all that Numba has loaded costs far more than a small task.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _map_partition(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
