@@ -19,6 +19,8 @@ LOPSIDED = 4
 FAR_OUT = 6
 """In standard deviations."""
 SIMILAR_RANGES = 4
+STANDARDISED = "Features are standardised, so that their units do not matter."
+LOGGED = "Logged: a few large values would otherwise decide the result."
 SERIAL_NAME = re.compile(r"([ _.](?i:number|no|nr)|[a-z](Number|No|Nr))\.?$")
 
 
@@ -43,7 +45,8 @@ class Proposal:
 
 
 class _Draft:
-    def __init__(self, summaries: Sequence[ColumnSummary]) -> None:
+    def __init__(self, summaries: Sequence[ColumnSummary], chosen_scale: str | None) -> None:
+        self.chosen_scale = chosen_scale
         self.rules: dict[str, dict[str, Any]] = {column.name: {"role": "feature"} for column in summaries}
         self.reasons: dict[str, list[str]] = defaultdict(list)
 
@@ -54,25 +57,33 @@ class _Draft:
     def features(self, columns: Sequence[ColumnSummary]) -> list[ColumnSummary]:
         return [column for column in columns if self.rules[column.name]["role"] == "feature"]
 
-    def proposal(self, scale: Scale, summary: str) -> Proposal:
+    def list_reasons(self) -> list[Reason]:
+        return [Reason(tuple(columns), text) for text, columns in self.reasons.items()]
+
+    def proposal(self, scale: Scale, why_this_scale: str) -> Proposal:
         rules = [(name, rule) for name, rule in self.rules.items() if rule != {"role": "ignore"}]
-        reasons = [Reason(tuple(columns), text) for text, columns in self.reasons.items()]
-        recipe = Recipe.parse({"columns": merge_equal_rules(rules), "scale": scale})
-        return Proposal(recipe, (Reason((), summary), *reasons))
+        recipe = Recipe.parse({"columns": merge_equal_rules(rules), "scale": self.chosen_scale or scale})
+        overall = [] if self.chosen_scale else [Reason((), why_this_scale)]
+        return Proposal(recipe, (*overall, *self.list_reasons()))
 
 
-def propose(summaries: Sequence[ColumnSummary], features: Sequence[str] | None = None) -> Proposal:
-    """Raises `RecipeError` if no column is usable. Given `features`, only ids and missing codes are proposed."""
+def propose(
+    summaries: Sequence[ColumnSummary], features: Sequence[str] | None = None, scale: str | None = None
+) -> Proposal:
+    """Raises `RecipeError` if no column is usable.
+
+    Given `features`, only ids and missing codes are proposed. Given the scale "none", nothing is logged or capped.
+    """
     if features:
-        return _around_features(summaries, features)
-    draft = _Draft(summaries)
+        return _around_features(summaries, features, scale)
+    draft = _Draft(summaries, scale)
     for column in summaries:
         _declare_codes(draft, column)
         _set_aside_unusable(draft, column)
+    _set_aside_sparse(draft, draft.features(summaries))
     usable = draft.features(summaries)
     if not usable:
-        causes = " ".join(str(Reason(tuple(columns), text)) for text, columns in draft.reasons.items())
-        raise RecipeError(f"There is no usable column to cluster on. {causes}")
+        raise RecipeError(f"There is no usable column to cluster on. {' '.join(map(str, draft.list_reasons()))}")
 
     numbers = [column for column in usable if column.kind in NUMERIC]
     shares_unit = _share_a_unit(numbers)
@@ -83,30 +94,30 @@ def propose(summaries: Sequence[ColumnSummary], features: Sequence[str] | None =
     categories = [column for column in draft.features(usable) if column.name not in measured]
     _place_categories(draft, categories, len(measures))
     for column in measures:
-        if _missing_share(column):
-            draft.decide(column, "Missing values are filled with the median, so that no row is lost.", fill="median")
+        _fill_gaps(draft, column)
 
-    if not shares_unit:
+    if scale != "none" and not shares_unit:
         for column in measures:
             _tame(draft, column, len(measures))
-        return draft.proposal("standard", "Features are standardised, so that their units do not matter.")
-    if sum(map(_wants_log, measures)) > len(measures) / 2 and max(map(_span, measures)) > 1000:
+    elif scale != "none" and sum(map(_wants_log, measures)) > len(measures) / 2 and max(map(_span, measures)) > 1000:
         for column in measures:
-            draft.decide(column, "Logged: a few large values would otherwise decide the result.", log=True)
-    return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
+            draft.decide(column, LOGGED, log=True)
+    if shares_unit:
+        return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
+    return draft.proposal("standard", STANDARDISED)
 
 
-def _around_features(summaries: Sequence[ColumnSummary], features: Sequence[str]) -> Proposal:
+def _around_features(summaries: Sequence[ColumnSummary], features: Sequence[str], scale: str | None) -> Proposal:
     scope = Scope(Column(column.name, column.kind) for column in summaries)
     by_name = {column.name: column for column in summaries}
     chosen = {column.name: by_name[column.name] for column in map(scope.find, features)}
     ids = [column for column in summaries if "id" in column.hints and column.name not in chosen]
-    draft = _Draft([*chosen.values(), *ids])
+    draft = _Draft([*chosen.values(), *ids], scale)
     for column in chosen.values():
         _declare_codes(draft, column)
     for column in ids:
         _set_aside_unusable(draft, column)
-    return draft.proposal("standard", "Rows that lack a value of a chosen feature are left out.")
+    return draft.proposal("standard", STANDARDISED)
 
 
 def _declare_codes(draft: _Draft, column: ColumnSummary) -> None:
@@ -130,7 +141,15 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
         draft.decide(column, "Left out: free text, or too many different values for a category.", role="ignore")
     elif column.kind == "integer" and column.distinct > 12 and SERIAL_NAME.search(column.name):
         draft.decide(column, "Described only: by its name it is a serial number, not a measurement.", role="describe")
-    elif _missing_share(column) > MOSTLY_MISSING:
+
+
+def _set_aside_sparse(draft: _Draft, columns: list[ColumnSummary]) -> None:
+    """Unless nothing fuller is left."""
+    sparse = [column for column in columns if _missing_share(column) > MOSTLY_MISSING]
+    if len(sparse) == len(columns):
+        # Those too sparse for the sample to hold a value cannot be judged.
+        sparse = [column for column in sparse if column.kind in NUMERIC and not column.quantiles]
+    for column in sparse:
         draft.decide(column, f"Described only: over {MOSTLY_MISSING:.0%} of the values are missing.", role="describe")
 
 
@@ -147,6 +166,9 @@ def _place_categories(draft: _Draft, categories: list[ColumnSummary], n_measures
     """k-means readily splits along a category and ignores the rest, so numbers go first where there are enough."""
     are_needed = n_measures < 2 or len(categories) > 2 * n_measures
     for column in categories:
+        if are_needed and _is_flag(column):
+            _use_flag(draft, column)
+            continue
         if column.kind in NUMERIC:
             draft.rules[column.name]["category"] = True
         if not are_needed:
@@ -161,6 +183,17 @@ def _place_categories(draft: _Draft, categories: list[ColumnSummary], n_measures
             draft.decide(column, f"A missing value counts as a level of its own, {level}.", fill=level)
 
 
+def _use_flag(draft: _Draft, column: ColumnSummary) -> None:
+    if not draft.chosen_scale:
+        draft.decide(column, "A flag stays on a scale of 0 to 1, so that a rare one is not inflated.", scale="minmax")
+    _fill_gaps(draft, column)
+
+
+def _fill_gaps(draft: _Draft, column: ColumnSummary) -> None:
+    if _missing_share(column):
+        draft.decide(column, "Missing values are filled with the median, so that no row is lost.", fill="median")
+
+
 def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
     """Keep a few extreme rows from becoming clusters of their own beside one giant cluster."""
     if "direction" in column.name.casefold() and column.quantiles[1] >= 0 and 300 < column.quantiles[99] <= 360:
@@ -168,16 +201,17 @@ def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
         return
     is_logged = _wants_log(column)
     if is_logged:
-        draft.decide(column, "Logged: a few large values would otherwise decide the result.", log=True)
+        draft.decide(column, LOGGED, log=True)
     # With one or two features, a small group far away is more likely the finding than a nuisance.
     if n_measures <= 2:
         return
     is_far_out = not is_logged and _farthest(column) > FAR_OUT * (column.sd or 0)
     percent = column.quantiles
-    if percent[5] == percent[95] or (is_far_out and percent[25] == percent[75]):
+    is_mostly_one_value = percent[5] == percent[95] or (is_far_out and percent[25] == percent[75])
+    if is_mostly_one_value and not draft.chosen_scale:
         reason = "Scaled from 0 to 1: most rows have the same value, and standardising would inflate the others."
         draft.decide(column, reason, scale="minmax")
-    elif is_far_out:
+    elif is_far_out and not is_mostly_one_value:
         draft.decide(column, "Outliers are capped at 3 interquartile ranges beyond the quartiles.", outliers="cap")
 
 
@@ -210,9 +244,12 @@ def _missing_share(column: ColumnSummary) -> float:
     return column.missing_share + column.missing_code_share
 
 
+def _is_flag(column: ColumnSummary) -> bool:
+    return column.kind in NUMERIC and column.distinct == 2 and _span(column) == 1 and column.minimum in (0, 1)
+
+
 def _is_coded(column: ColumnSummary) -> bool:
-    is_flag = column.distinct == 2 and _span(column) == 1 and column.minimum in (0, 1)
-    return is_flag or "coded_category" in column.hints
+    return _is_flag(column) or "coded_category" in column.hints
 
 
 def _share_a_unit(numbers: Sequence[ColumnSummary]) -> bool:

@@ -44,3 +44,9 @@ def run(columns, /, block_rows=3, seed=0, **rules):
 def score(columns, outcome, block_rows=3):
     engine = LocalEngine(1)
     return joined(apply(table_from(pa.table(columns), engine, block_rows), outcome.prepared.fitted, engine))
+
+
+def real_files(data):
+    paths = [*data.glob("tables/*"), *data.glob("known_clusters/*.data.gz"), data / "kddcup.data_10_percent.gz"]
+    assert len(paths) == 16
+    return paths

@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from clustering.recipes.schema import ColumnRule, Recipe
+from tests.recipes.helpers import real_files
 
 SALES = "customer,at,price,units,country\n" + "".join(
     f"c{row % 6},2024-01-{row % 28 + 1:02} {row % 24:02}:00,{'' if row == 7 else row % 9 + 0.5},"
@@ -164,9 +165,7 @@ def test_784_columns_are_changed_at_once(page):
 
 @pytest.mark.full
 def test_every_real_file_clusters_with_no_setting_changed(page, data):
-    paths = [*data.glob("tables/*"), *data.glob("known_clusters/*.data.gz"), data / "kddcup.data_10_percent.gz"]
-    assert len(paths) == 16
-    for path in paths:
+    for path in real_files(data):
         page.goto("/datasets/new/")
         page.get_by_label("Path, pattern or address").fill(str(path))
         click(page, "Import")

@@ -1,8 +1,10 @@
 """The proposed recipe, untouched, on made-up cases and on real files."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
@@ -17,7 +19,8 @@ from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
 from clustering.sources.importing import import_dataset
 from clustering.sources.profiling import summarise
-from tests.recipes.helpers import joined
+from tests.processes import WORKBENCH
+from tests.recipes.helpers import joined, real_files
 
 RECIPES = Path(__file__).parents[2] / "docs" / "recipes"
 RNG = np.random.default_rng(0)
@@ -26,10 +29,10 @@ BLOBS = {"x": BLOB // 2 * 10 - 5 + RNG.normal(size=1000), "y": BLOB % 2 * 10 - 5
 COLOUR = RNG.choice(["red", "green", "blue", "grey"], 1000)
 
 
-def proposed(columns, features=None):
+def proposed(columns, features=None, scale=None):
     engine = LocalEngine(1)
     table = table_from(pa.table(columns), engine)
-    proposal = propose(summarise(table, engine)[0], features)
+    proposal = propose(summarise(table, engine)[0], features, scale)
     return proposal, joined(prepare(table, proposal.recipe, engine))
 
 
@@ -67,7 +70,28 @@ def test_a_table_of_categories_with_gaps_loses_no_row():
     gaps = RNG.random(1000) < 0.1
     columns = {"colour": COLOUR, "member": BLOB > 1, "flag": BLOB % 2}
     _, outcome = proposed({name: pa.array(values, mask=gaps) for name, values in columns.items()})
-    assert outcome.X.shape == (1000, 5 + 3 + 3)
+    assert outcome.X.shape == (1000, 5 + 3 + 1)
+
+
+def test_a_half_empty_column_is_used_if_it_is_all_there_is():
+    assert len(proposed({"x": pa.array(BLOBS["x"], mask=BLOB < 2)})[1].X) == 1000
+
+
+def test_asking_for_no_scaling_gives_the_values_as_they_are():
+    columns = BLOBS | {"spend": np.exp(BLOBS["x"] / 2 + RNG.normal(size=1000)) * 100}
+    assert "Logged" in str(proposed(columns)[0].reasons)
+    proposal, outcome = proposed(columns, scale="none")
+    assert np.array_equal(outcome.X, np.column_stack(list(columns.values())))
+    assert proposal.reasons == ()
+
+
+@pytest.mark.full
+def test_the_command_clusters_every_real_file_with_no_setting_changed(data, tmp_path):
+    for at, path in enumerate(real_files(data)):
+        subprocess.run([*WORKBENCH, "cluster", path, "--k", "2-5", "--out", tmp_path / str(at)], check=True)
+        assignments = pd.read_csv(tmp_path / str(at) / "assignments.csv")
+        assert sorted(assignments.cluster_k5.unique()) == [1, 2, 3, 4, 5], path
+        assert assignments.cluster_k5.value_counts(normalize=True).max() < 0.85, path
 
 
 def test_a_table_with_no_usable_column_names_the_causes():
