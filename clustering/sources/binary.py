@@ -2,8 +2,10 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -14,26 +16,24 @@ from clustering.sources.columns import check_width, flatten, rows_per_block
 from clustering.sources.frames import array_rows
 from clustering.sources.options import ImportOptions
 from clustering.sources.parts import Cells, LocalFile, OpenedFile
-from clustering.sources.unpacking import DAMAGE
-from clustering.sources.workbook import check_sheet
+from clustering.sources.unpacking import ZIP_START, first_bytes, refusing_damage
+from clustering.sources.workbook import check_sheet, choice_notes
 
+PROBE_ROWS = 16
 PANDAS_POSITIONS = "__index_level_0__"
 
 
 def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
-    try:
-        metadata = pq.read_metadata(file.path)
-    except (pa.ArrowException, OSError) as error:
-        raise SourceError(f"The Parquet file is damaged or incomplete ({error}).") from None
-    check_width(metadata.num_columns)
-    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    # Counting values takes the length of list columns into account.
-    n_values = sum(groups[0].column(at).num_values for at in range(metadata.num_columns)) if groups else 0
-    block_rows = options.block_rows or rows_per_block(n_values // max(1, groups[0].num_rows) if groups else 1)
+    with _reading_parquet(file.path) as parquet:
+        check_width(parquet.metadata.num_columns)
+        group_sizes = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
+        # Only rows show how many columns the lists make.
+        first = next(parquet.iter_batches(PROBE_ROWS, use_threads=False), None)
+        block_rows = options.block_rows or rows_per_block(flatten(pa.table(first)).num_columns if first else 1)
     parts, first_group, first_row, n_rows = [], 0, 0, 0
-    for at, group in enumerate(groups):
-        n_rows += group.num_rows
-        if n_rows >= block_rows or (n_rows and at == len(groups) - 1):
+    for at, size in enumerate(group_sizes):
+        n_rows += size
+        if n_rows >= block_rows or (n_rows and at == len(group_sizes) - 1):
             parts.append(ParquetPart(file.path, range(first_group, at + 1), first_row, block_rows))
             first_group, first_row, n_rows = at + 1, first_row + n_rows, 0
     return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
@@ -48,35 +48,42 @@ class ParquetPart:
 
     def read(self) -> Iterator[Cells]:
         row = self.first_row + 1
-        try:
-            with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**16) as file:
-                for batch in file.iter_batches(self.block_rows, list(self.row_groups), use_threads=False):
-                    names = ["index" if name == PANDAS_POSITIONS else name for name in batch.schema.names]
-                    yield Cells(flatten(pa.table(batch.columns, names=names)), row + np.arange(batch.num_rows))
-                    row += batch.num_rows
-        except (pa.ArrowException, OSError) as error:
-            raise SourceError(f"The Parquet file is damaged ({error}).") from None
+        with _reading_parquet(self.path) as parquet:
+            for batch in parquet.iter_batches(self.block_rows, list(self.row_groups), use_threads=False):
+                batch.validate(full=True)
+                names = ["index" if name == PANDAS_POSITIONS else name for name in batch.schema.names]
+                yield Cells(flatten(pa.table(batch.columns, names=names)), row + np.arange(batch.num_rows))
+                row += batch.num_rows
+
+
+@contextmanager
+def _reading_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as parquet:
+            yield parquet
+    except (FileNotFoundError, PermissionError):
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise SourceError(f"The Parquet file is damaged or incomplete ({error}).") from None
 
 
 def open_numpy(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
     path, names, chosen = file.path, [], None
+    if first_bytes(path).startswith(ZIP_START):
+        with refusing_damage(), zipfile.ZipFile(path) as archive:
+            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+            names = list(members)
+            check_sheet(options.sheet, names)
+            chosen = options.sheet or max(members, key=lambda name: members[name].file_size)
+            path = Path(archive.extract(members[chosen], staging))
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-                names = list(members)
-                check_sheet(options.sheet, names)
-                chosen = options.sheet or max(members, key=lambda name: members[name].file_size)
-                path = Path(archive.extract(members[chosen], staging))
         # Mapping refuses pickled objects, which could run code.
         array = np.atleast_1d(np.lib.format.open_memmap(path, mode="r"))
-    except SourceError:
-        raise
-    except (ValueError, *DAMAGE) as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise SourceError(f"It is not an array of plain values ({error}).") from None
     block_rows = options.block_rows or rows_per_block(array[:1].size)
     parts = [ArrayPart(path, start, start + block_rows) for start in range(0, len(array), block_rows)]
-    notes = [f"The file has {len(names)} arrays; '{chosen}' was read."] * (len(names) > 1 and not options.sheet)
+    notes = choice_notes("arrays", names, chosen, options)
     guesses = options.model_copy(update={"format": "numpy", "sheet": chosen})
     return OpenedFile(file.name, parts, guesses, notes=notes, sheets=names)
 

@@ -29,7 +29,12 @@ PROBE_ROWS = 512
 
 
 class TextCells:
-    """Works on the distinct texts where they repeat, which most do."""
+    """Works on the distinct texts where they repeat, which most do.
+
+    Besides the counts that `Evidence` names, it finds cells that read differently with "either mark" or in "either
+    order", dates that are "ordered" (the year is not first), "dotted" or have a "clock", numbers that are "signed"
+    with a currency or come "with unit", and the codes described above.
+    """
 
     def __init__(self, column: pa.Array, lines: np.ndarray, markers: tuple[str, ...] | None) -> None:
         self.column, self.lines, self.markers = column, lines, markers

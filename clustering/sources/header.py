@@ -75,9 +75,11 @@ def find_header(rows: Sequence[Row], stated_line: int | None) -> Header:
         return _header([""] * width, 0, rows[start].line - 1, notes)
 
     names, last_line = rows[start].cells, rows[start].last_line
-    if len(body) > 2 and _continues_header(body[0], _column_shapes(body[1:])):
+    if len(body) > 2 and _continues_header(body[0], body[1:]):
         names, last_line = _joined(names, body[0].cells), body[0].last_line
         notes.append(f"Line {body[0].line} holds units or further names, and was read as part of the header.")
+    if names[0] == "#" and len(names) == width + 1:
+        names = names[1:]
     if len(names) == width - 1 and all(len(row.cells) == width and row.cells[-1] for row in body):
         # R writes no name above its row labels.
         names = ["", *names]
@@ -111,7 +113,7 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
     """The position of the table's first row, and whether it holds names."""
     usual = median(row.n_filled for row in rows[len(rows) // 2 :])
     usable = [at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if row.n_filled > 0.7 * usual]
-    start = next((at for at in usable if not rows[at].cells[0].startswith("#") or _is_numbering(rows, at)), 0)
+    start = next((at for at in usable if not _is_comment(rows[at].cells, len(rows[-1].cells))), 0)
     # In a narrow table, a row such as "Source, Census" is as full as the header; a blank line gives it away.
     shapes = _column_shapes(rows[start + 1 :])
     after_gaps = [at for at in usable[:10] if at > start and rows[at].line > rows[at - 1].last_line + 1]
@@ -132,10 +134,12 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
     return start, False
 
 
-def _is_numbering(rows: Sequence[Row], at: int) -> bool:
-    """Whether a leading # belongs to the table, and not to a comment above it."""
-    cells = rows[at].cells
-    return len(cells) == len(rows[-1].cells) and (len(cells) > 2 or not cells[0].startswith("# "))
+def _is_comment(cells: list[str], width: int) -> bool:
+    """A leading # may also belong to the header, as in "#id" or NumPy's "# a,b,c"."""
+    if cells[0] == "#":
+        return len(cells) not in (width, width + 1)
+    fits_the_table = len(cells) == width and (width > 2 or not cells[0].startswith("# "))
+    return cells[0].startswith("#") and not fits_the_table
 
 
 def _is_all_names(row: Row, shapes: dict[int, str]) -> bool:
@@ -152,7 +156,7 @@ def _holds_names(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
     misfits, fits = _misfits(row, shapes)
     if misfits and (misfits >= fits or len(set(row.cells)) >= row.n_filled):
         return True
-    return _is_scale(row) and not any(map(_is_scale, body[:3]))
+    return (_is_scale(row) and not any(map(_is_scale, body[:3]))) or _counts_the_columns(row, body[:3], shapes)
 
 
 def _is_scale(row: Row) -> bool:
@@ -164,7 +168,21 @@ def _is_scale(row: Row) -> bool:
     return are_years or len(numbers) >= 10 or (len(numbers) >= 3 and numbers == list(range(len(numbers))))
 
 
-def _continues_header(row: Row, shapes: dict[int, str]) -> bool:
+def _counts_the_columns(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
+    """0, 1 or 1, 2, 3 above nothing but fractions, as pandas writes for an array."""
+    below = [cell for other in body for at, cell in enumerate(other.cells) if at in shapes]
+    found = [cell for at, cell in enumerate(row.cells) if at in shapes]
+    is_counting = any(found == [str(first + at) for at in range(len(found))] for first in (0, 1))
+    return len(found) > 1 and is_counting and not any(cell.lstrip("-").isdigit() for cell in below)
+
+
+def _continues_header(row: Row, body: Sequence[Row]) -> bool:
+    shapes = _column_shapes(body)
+    words = {cell for at, cell in enumerate(row.cells) if at in shapes and shape_of(cell) == "text"}
+    # One word across the columns, such as ND, stands for missing values if it recurs or the row has a label.
+    has_label = any(shape_of(cell) == "text" for at, cell in enumerate(row.cells) if at not in shapes)
+    if len(words) == 1 and (has_label or any(words & set(other.cells) for other in body)):
+        return False
     misfits, fits = _misfits(row, shapes)
     has_unit = any(re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in row.cells)
     is_dashes = len(row.cells) > 1 and not "".join(row.cells).strip("-")

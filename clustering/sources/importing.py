@@ -8,7 +8,7 @@ import hashlib
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,21 +21,29 @@ from clustering.progress import Progress, silent
 from clustering.sources.access import Access, size_text
 from clustering.sources.columns import check_width, unique_names
 from clustering.sources.dataset import HEAD_ROWS, Dataset, Manifest, StoredBlock, save_dataset, stored_table
-from clustering.sources.locating import locate
+from clustering.sources.locating import RemoteFile, locate
 from clustering.sources.notes import import_notes
-from clustering.sources.opening import open_file
+from clustering.sources.opening import about, open_file
 from clustering.sources.options import ImportOptions
-from clustering.sources.parts import OpenedFile
+from clustering.sources.parts import LocalFile, OpenedFile
 from clustering.sources.profiling import summarise
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import Column, Table
-from clustering.sources.writing import Assignment, Destination, WrittenBlock, write_part
+from clustering.sources.writing import Assignment, Destination, WrittenBlock, unreadable_cells, write_part
 
 T = TypeVar("T")
 R = TypeVar("R")
 PROGRESS_STEPS = 25
 GUESS_ALL = ImportOptions()
 UNRESTRICTED = Access.unrestricted()
+
+
+@dataclass(frozen=True)
+class _Typed:
+    blocks: list[WrittenBlock]
+    readings: dict[str, Reading]
+    evidence: dict[str, Evidence]
+    file_column: str | None
 
 
 def import_dataset(
@@ -50,38 +58,47 @@ def import_dataset(
     folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as staging:
-        files = _open_files(locations, Path(staging), engine, options, progress, access)
-        # A format may know some of its columns' types.
-        options = options.model_copy(update={"types": files[0].options.types})
-        usual_decimal = files[0].usual_decimal
-        parts = [(file, part) for file in files for part in file.parts]
-        assignments = [Assignment(number, file.name, part) for number, (file, part) in enumerate(parts)]
-        destination = Destination(folder, options, usual_decimal, "file" if len(files) > 1 else None)
-        written = _in_waves(engine, partial(write_part, destination), assignments, "Reading rows", progress)
-
-        evidence = _pooled_evidence(files, assignments, written)
-        readings = choose_readings(evidence, options, usual_decimal, ask=True)
-        if destination.file_column:
-            destination = replace(destination, file_column=unique_names([*readings, "file"])[-1])
-        stale = [
-            replace(assignment, readings=readings)
-            for assignment, blocks in zip(assignments, written, strict=True)
-            if destination.file_column not in (None, "file") or not all(_agrees(block, readings) for block in blocks)
-        ]
-        rewritten = _in_waves(engine, partial(write_part, destination), stale, "Settling types", progress)
-        for assignment, blocks in zip(stale, rewritten, strict=True):
-            written[assignment.number] = blocks
-
+        located = locate(locations, Path(staging), access, progress)
+        stamps = {file: _stamp(file) for file in located if isinstance(file, LocalFile)}
+        files = _open_files(located, Path(staging), engine, options, progress, access)
+        typed = _write_blocks(files, folder, engine, progress)
+        for file, stamp in stamps.items():
+            if _stamp(file) != stamp:
+                raise SourceError(f"{file.name}: The file changed while it was read. Import it again.")
     progress("Summarising columns", 0, 1)
-    blocks = [block for blocks in written for block in blocks]
+    return _describe(files, typed, folder, engine)
+
+
+def _write_blocks(files: Sequence[OpenedFile], folder: Path, engine: Engine, progress: Progress) -> _Typed:
+    options, usual_decimal = files[0].options, files[0].usual_decimal
+    parts = [(file, part) for file in files for part in file.parts]
+    assignments = [Assignment(number, file.name, part) for number, (file, part) in enumerate(parts)]
+    destination = Destination(folder, options, usual_decimal, "file" if len(files) > 1 else None)
+    written = _in_waves(engine, partial(write_part, destination), assignments, "Reading rows", progress)
+
+    evidence = _pooled_evidence(files, assignments, written)
+    readings = choose_readings(evidence, options, usual_decimal, ask=True)
+    if destination.file_column:
+        destination = replace(destination, file_column=unique_names([*readings, "file"])[-1])
+    stale = [
+        replace(assignment, readings=readings)
+        for assignment, blocks in zip(assignments, written, strict=True)
+        if destination.file_column not in (None, "file") or not all(_agrees(block, readings) for block in blocks)
+    ]
+    rewritten = _in_waves(engine, partial(write_part, destination), stale, "Settling types", progress)
+    for assignment, blocks in zip(stale, rewritten, strict=True):
+        written[assignment.number] = blocks
+    return _Typed([block for blocks in written for block in blocks], readings, evidence, destination.file_column)
+
+
+def _describe(files: Sequence[OpenedFile], typed: _Typed, folder: Path, engine: Engine) -> Dataset:
+    blocks, readings, evidence = typed.blocks, typed.readings, typed.evidence
     columns = [Column(name, reading.kind) for name, reading in readings.items()]
-    columns += [Column(destination.file_column, "text")] if destination.file_column else []
+    columns += [Column(typed.file_column, "text")] if typed.file_column else []
     stored = tuple(StoredBlock(file=block.file, n_rows=block.n_rows) for block in blocks if block.n_rows)
     table = stored_table(folder, columns, stored)
     summaries, sample = summarise(table, engine)
-    unreadable: Counter[str] = Counter()
-    for block in blocks:
-        unreadable.update(block.unreadable)
+    unreadable = unreadable_cells(blocks)
     manifest = Manifest(
         files=tuple(file.name for file in files),
         options=_with_guesses(files[0].options, readings, evidence),
@@ -107,15 +124,20 @@ def _in_waves(engine: Engine, task: Callable[[T], R], items: Sequence[T], stage:
     return results
 
 
+def _stamp(file: LocalFile) -> tuple[int, int]:
+    with about(file.name):
+        status = file.path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
 def _open_files(
-    locations: Sequence[str | Path],
+    located: Sequence[LocalFile | RemoteFile],
     staging: Path,
     engine: Engine,
     options: ImportOptions,
     progress: Progress,
     access: Access,
 ) -> list[OpenedFile]:
-    located = locate(locations, staging, access, progress)
     task = partial(open_file, options, staging, access.most_unpacked_bytes)
     results = _in_waves(engine, task, located, "Opening files", progress)
     if sum(n_bytes for _, n_bytes in results) > access.most_unpacked_bytes:

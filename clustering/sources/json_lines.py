@@ -1,15 +1,16 @@
 """One JSON object per line. Nested objects give dotted names, and lists of numbers a column per position."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from clustering.errors import SourceError
@@ -21,6 +22,7 @@ from clustering.sources.text import Span, TextFile, open_text
 
 MOST_DOCUMENT_BYTES = 200 * 10**6
 MOST_DEPTH = 20
+SCHEMA_LINES = 200
 TRAILING_COMMA = re.compile(r",(?= ?}?\s*$)")
 
 
@@ -42,7 +44,7 @@ def open_json_lines(name: str, text: TextFile, options: ImportOptions, staging: 
 
 
 def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
-    """A whole document: a list of records, an object around one such list, or indented objects one after another."""
+    """From one JSON document, or from indented objects one after another."""
     if text.path.stat().st_size > MOST_DOCUMENT_BYTES:
         raise SourceError(f"A JSON document may have {size_text(MOST_DOCUMENT_BYTES)}. Save it as JSON Lines.")
     content = text.path.read_text(encoding="utf-8-sig").rstrip()
@@ -56,16 +58,30 @@ def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
             records.append(value)
     except (ValueError, RecursionError) as error:
         raise SourceError(f"It is not valid JSON: {error}.") from None
-    if len(records) == 1 and isinstance(records[0], dict):
-        lists = [value for value in records[0].values() if isinstance(value, list) and value]
-        records = next(([value] for value in lists if isinstance(value[0], dict)), records)
-    if len(records) == 1 and isinstance(records[0], list):
-        records = records[0]
+    if len(records) == 1:
+        records = _records_in(records[0])
     if not records:
         raise SourceError("The file has no rows.")
     with (staging / "records").open("w", encoding="utf-8") as file:
         file.writelines(json.dumps({"x": record} if isinstance(record, list) else record) + "\n" for record in records)
     return open_text(staging / "records", "utf-8", staging)
+
+
+def _records_in(document: Any) -> list[Any]:
+    """A list of records, an object around one, or an object of columns as pandas and `json.dump` write them."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    for value in values:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return value
+    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        if all(key.isdigit() for key in values[0]):
+            return [{name: column[key] for name, column in document.items()} for key in values[0]]
+        return [{"key": key, **record} for key, record in document.items()]
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    return [document]
 
 
 @dataclass(frozen=True)
@@ -74,25 +90,25 @@ class JsonPart:
 
     def read(self) -> Iterator[Cells]:
         content = self.span.read()
+        # Decoding comes first, as Arrow does not check the encoding.
         text = self.span.decode(content)
         yield self._regular_cells(content) or self._mixed_cells(text)
 
     def _regular_cells(self, content: bytes) -> Cells | None:
-        """Arrow's quick parser, if every line is an object and each key keeps one type."""
-        first_line = content[: content.find(b"\n")]
-        if first_line.count(b"[") + first_line.count(b"{") > 50 * MOST_DEPTH or not first_line.startswith(b"{"):
-            return None
+        """Arrow's quick parser, if all lines have the keys and types of the first ones.
+
+        Stating these keeps Arrow from guessing at dates, and from making a column for each of endless keys.
+        """
         try:
-            rows = arrow_json.read_json(
-                pa.BufferReader(content), arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-            )
-        except pa.ArrowException:
+            first = [json.loads(line) for line in islice(io.BytesIO(content), SCHEMA_LINES)]
+            check_width(len({key for record in first for key in record}))
+            settings = arrow_json.ParseOptions(pa.schema(pa.infer_type(first)), unexpected_field_behavior="error")
+            whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+            rows = flatten(arrow_json.read_json(pa.BufferReader(content), whole, settings))
+        except (pa.ArrowException, ValueError, TypeError, RecursionError):
             return None
-        if rows.num_rows != self.span.n_lines or not rows.num_columns:
-            return None
-        rows = flatten(rows)
-        columns = [_as_written(column) for column in rows.columns]
-        return Cells(pa.table(columns, names=rows.column_names), self.span.first_line + np.arange(rows.num_rows))
+        is_whole = rows.num_rows == self.span.n_lines
+        return Cells(rows, self.span.first_line + np.arange(rows.num_rows)) if is_whole else None
 
     def _mixed_cells(self, text: str) -> Cells:
         records, lines, rejects = [], [], []
@@ -112,13 +128,6 @@ class JsonPart:
         check_width(len(names))
         rows = pa.table({name: _column([record.get(name) for record in records]) for name in names})
         return Cells(flatten(rows), np.array(lines, int), rejects)
-
-
-def _as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow turns plain dates into timestamps."""
-    if pa.types.is_timestamp(column.type) and pc.all(pc.equal(pc.floor_temporal(column, unit="day"), column)).as_py():
-        return column.cast(pa.date32())
-    return column
 
 
 def _leaves(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

@@ -82,7 +82,8 @@ def _midnight(text: str, order: DateOrder) -> int | None:
         month, day, year = first, second, third
     else:
         return None
-    if len(year) not in (2, 4):
+    is_version = "." in text and len(year) == 2 and 1 in (len(day), len(month))
+    if len(year) not in (2, 4) or is_version:
         return None
     century = 0 if len(year) == 4 else 2000 if int(year) <= LAST_SHORT_YEAR else 1900
     try:

@@ -1,11 +1,10 @@
 """What an import did that the user should know, in whole sentences."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from clustering.sources.parts import OpenedFile
 from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
-from clustering.sources.writing import WrittenBlock
+from clustering.sources.writing import WrittenBlock, unreadable_cells
 
 MOST_OF_A_KIND = 5
 
@@ -38,10 +37,7 @@ def _losses(blocks: Sequence[WrittenBlock]) -> Iterator[str]:
         yield f"{_counted(rejected, 'row')} left out: line {first[''].line:,} {first[''].problem}."
     if short := sum(block.short_rows for block in blocks):
         yield f"{_counted(short, 'row')} shorter than the header; the last cells count as missing."
-    unreadable: Counter[str] = Counter()
-    for block in blocks:
-        unreadable.update(block.unreadable)
-    for name, count in unreadable.most_common():
+    for name, count in unreadable_cells(blocks).most_common():
         cell = first[name]
         example = f"'{cell.text}' in line {cell.line:,} {cell.problem}"
         yield f"In '{name}', {_counted(count, 'cell')} read as missing: {example}."

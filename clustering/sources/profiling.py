@@ -21,6 +21,7 @@ SKETCH_SIZE = 2_048
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 BINS = 24
 MOST_LEVELS = 20
+MEASURE_LEVELS = 3
 LONGEST_LEVEL = 200
 LARGEST_MAGNITUDE = 1e150
 
@@ -129,6 +130,7 @@ def _summary(column: Column, totals: _Totals, sample: pa.Array, n_rows: int, sam
     elif distinct == SKETCH_SIZE:
         estimate = round((SKETCH_SIZE - 1) * 2.0**64 / float(totals.sketch[-1]))
         distinct, exact = min(totals.count, max(estimate, len(frequencies))), False
+    has_levels = column.kind == "text" or distinct <= MOST_LEVELS
     figures: dict[str, object] = {}
     if column.kind != "text" and totals.count:
         figures = {"minimum": totals.minimum, "maximum": totals.maximum}
@@ -142,15 +144,15 @@ def _summary(column: Column, totals: _Totals, sample: pa.Array, n_rows: int, sam
             "missing": n_rows - totals.count,
             "distinct": distinct,
             "distinct_exact": exact,
-            "levels": _levels(frequencies, len(sample)),
+            "levels": _levels(frequencies, len(sample), MOST_LEVELS if has_levels else MEASURE_LEVELS),
             **figures,
         }
     )
 
 
-def _levels(frequencies: pa.StructArray, n_present: int) -> list[Level]:
+def _levels(frequencies: pa.StructArray, n_present: int, most: int) -> list[Level]:
     counts = frequencies.field("counts").to_numpy()
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    commonest = np.argsort(-counts, kind="stable")[:most]
     texts = frequencies.field("values").take(commonest).cast(pa.string()).to_pylist()
     return [
         Level(value=text[:LONGEST_LEVEL], share=count / n_present)
@@ -162,8 +164,12 @@ def _distribution(column: Column, values: np.ndarray, totals: _Totals, sample_ro
     # Squares of still larger values would overflow.
     values = np.sort(values).clip(-LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
     low, high = np.clip([totals.minimum, totals.maximum], -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
-    bins = BINS if column.kind not in ("integer", "boolean") else int(min(BINS, high - low + 1))
-    positions = ((values - low) / ((high - low) or 1) * bins).astype(int).clip(0, bins - 1)
+    bins, width = BINS, (high - low) / BINS or 1
+    if column.kind in ("integer", "boolean"):
+        # Bins that held now two and now three whole numbers would look like a comb.
+        width = np.ceil((high - low + 1) / BINS)
+        bins = int((high - low) // width) + 1
+    positions = ((values - low) / width).astype(int).clip(0, bins - 1)
     figures: dict[str, object] = {"histogram": np.bincount(positions, minlength=bins).tolist()}
     if column.kind in ("integer", "number"):
         codes = missing_codes(*np.unique(values, return_counts=True))

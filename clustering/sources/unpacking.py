@@ -1,11 +1,14 @@
 """Compressed files and archives, recognised by their content and unpacked within a limit."""
 
 import bz2
+import errno
 import gzip
 import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -14,14 +17,13 @@ from clustering.sources.access import NO_LIMIT, size_text
 from clustering.sources.locating import check_file_count, is_data_file
 from clustering.sources.parts import LocalFile
 
-OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 ZIP_START = b"PK\x03\x04"
 WORKBOOK_MEMBERS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
 MOST_WORKBOOK_BYTES = 10**9
 FREE_GROWTH_BYTES = 500 * 10**6
 MOST_GROWTH = 200
 CHUNK_BYTES = 2**22
-DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile, NotImplementedError)
 
 
 def first_bytes(path: Path, count: int = 512) -> bytes:
@@ -34,19 +36,28 @@ def unpack(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
     if most_bytes != NO_LIMIT:
         # Tables do not shrink this far; a bomb is refused long before it fills the disk.
         most_bytes = min(most_bytes, FREE_GROWTH_BYTES + MOST_GROWTH * file.path.stat().st_size)
-    try:
+    with refusing_damage():
         is_zip = first_bytes(file.path).startswith(ZIP_START)
         members = _unzip(file, staging, most_bytes) if is_zip else [file]
         share = most_bytes // len(members)
         return [_decompress(member, staging / f"plain-{at}", share) for at, member in enumerate(members)]
-    except DAMAGE as error:
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
+        # Decompressors report damage as an OSError too; a full disk or a missing file is another matter.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise SourceError(f"The archive is damaged or incomplete ({error}).") from None
 
 
 def _decompress(file: LocalFile, target: Path, most_bytes: int) -> LocalFile:
     start = first_bytes(file.path)
     for signature, opener in OPENERS.items():
-        if start.startswith(signature):
+        if re.match(signature, start):
             with opener(file.path) as source:
                 _copy(source, target, most_bytes)
             return LocalFile(file.name, target)

@@ -36,7 +36,7 @@ def open_workbook(file: LocalFile, options: ImportOptions, staging: Path) -> Ope
     as_csv = options.model_copy(update={"separator": ",", "quoted": True})
     opened = open_delimited(file.name, open_text(staging / "sheet", "utf-8", staging), as_csv)
     guesses = {"format": "excel", "sheet": sheet.name, "header_row": opened.options.header_row}
-    notes = [f"The workbook has {len(names)} sheets; '{sheet.name}' was read."] * (len(names) > 1 and not options.sheet)
+    notes = choice_notes("sheets", names, sheet.name, options)
     return replace(opened, options=options.model_copy(update=guesses), sheets=names, notes=[*notes, *opened.notes])
 
 
@@ -45,6 +45,11 @@ def check_sheet(wanted: str | None, names: list[str]) -> None:
         raise SourceError("The file holds no table.")
     if wanted and wanted not in names:
         raise SourceError(f"There is no '{wanted}' in it, only {', '.join(map(repr, names))}.")
+
+
+def choice_notes(what: str, names: list[str], chosen: str | None, options: ImportOptions) -> list[str]:
+    is_guessed = len(names) > 1 and not options.sheet
+    return [f"The file has {len(names)} {what}; '{chosen}' was read."] if is_guessed else []
 
 
 def _first_table(workbook: CalamineWorkbook, names: list[str]) -> CalamineSheet:

@@ -3,7 +3,8 @@
 import csv
 import hashlib
 import uuid
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,6 +60,14 @@ class WrittenBlock:
     first_rejects: tuple[Reject, ...]
 
 
+def unreadable_cells(blocks: Iterable[WrittenBlock]) -> Counter[str]:
+    """By column."""
+    counts: Counter[str] = Counter()
+    for block in blocks:
+        counts.update(block.unreadable)
+    return counts
+
+
 def write_part(destination: Destination, assignment: Assignment) -> list[WrittenBlock]:
     with about(assignment.file):
         blocks = enumerate(assignment.part.read())
@@ -96,9 +105,7 @@ def _write_block(destination: Destination, assignment: Assignment, cells: Cells,
     aside.write_bytes(content)
     aside.replace(destination.folder / f"{stem}.parquet")
     rejects.sort(key=lambda reject: reject.line)
-    unreadable: dict[str, int] = {}
-    for reject in rejects:
-        unreadable[reject.column] = unreadable.get(reject.column, 0) + 1
+    unreadable = Counter(reject.column for reject in rejects)
     return WrittenBlock(
         file=f"{stem}.parquet",
         n_rows=n_rows,

@@ -4,6 +4,7 @@ import shutil
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -95,6 +96,11 @@ def test_json_records_may_nest_and_differ(read, form, block_rows):
     }
 
 
+@pytest.mark.parametrize("text", ['{"a": [1, 2], "b": [3, 4]}', '{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}'])
+def test_a_json_object_of_columns_is_a_table_too(read, text):
+    assert values_of(read(text)) == {"a": [1, 2], "b": [3, 4]}
+
+
 def test_a_broken_json_line_is_rejected_alone(read):
     dataset = read('{"a": 1}\n{"a": 2}\n{"a": \n{"a": 4}\n')
     assert values_of(dataset) == {"a": [1, 2, 4]}
@@ -169,3 +175,25 @@ def test_spark_and_threads_write_the_same_dataset(spark, tmp_path):
 @pytest.mark.parametrize(("key", "n_rows"), [("gapminder", 1704), ("iris", 150), ("tips", 244)])
 def test_the_samples_import(load, key, n_rows):
     assert load(SAMPLES[key].path).manifest.n_rows == n_rows
+
+
+def test_json_with_endless_keys_or_depth_ends_quickly(read):
+    with pytest.raises(SourceError, match="the limit is 10,000"):
+        read("".join(f'{{"k{n}": 1}}\n' for n in range(50_000)))
+    deep = '{"a": ' * 50_000 + "1" + "}" * 50_000
+    assert read('{"a": 1}\n' * 300 + deep).manifest.rejected_rows == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [(lambda path: path.write_text("n\n7\n8\n9\n"), "changed"), (Path.unlink, "vanished")]
+)
+def test_a_file_that_changes_under_the_import_is_not_half_read(tmp_path, change, cause):
+    path = tmp_path / "a.csv"
+    path.write_text("n\n1\n2\n")
+
+    def interfere(stage, done, total):
+        if stage == "Reading rows":
+            change(path)
+
+    with pytest.raises(SourceError, match=f"a.csv: The file {cause}"):
+        import_dataset([path], tmp_path / "table", LocalEngine(), progress=interfere)
