@@ -16,7 +16,7 @@ from clustering.kmeans.finishing import LABEL_ONLY, Solution, finish
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import MAX_K, KMeansOptions
 from clustering.kmeans.search import Candidate, Search, propose, settle, timed
-from clustering.kmeans.skeleton import ROWS_PER_BUCKET, SkeletonSettings, build_skeleton
+from clustering.kmeans.skeleton import SkeletonSettings, build_skeleton
 from clustering.kmeans.trace import DataTrace, FitTrace, SkeletonRound
 from clustering.progress import Progress, silent
 
@@ -27,6 +27,7 @@ ONE_TASK_VALUES = 50_000_000
 """Up to this many values, one task makes all the passes. It decides where work runs, never its result."""
 SEARCH_POINTS, SEARCH_POINTS_PER_AXIS, SEARCH_POINTS_PER_CENTER = 3000, 1000, 25
 """A smaller skeleton than this says too little about the rows."""
+DEEP_ROWS_PER_BUCKET = 20
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,9 @@ class Fitter:
         enough = max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * axes, SEARCH_POINTS_PER_CENTER * k)
         asked_for = options.skeleton == "on" or any((options.bucket_width, options.epsilon, options.rounds))
         depth = 0
-        while (forced := asked_for and depth == 0) or self._levels[depth].count >= enough * ROWS_PER_BUCKET * 0.75:
+        while (forced := asked_for and depth == 0) or self._levels[depth].count >= enough * self._settings(
+            depth
+        ).rows_per_bucket / 2:
             if depth + 1 == len(self._levels):
                 self._add_level()
             finer, coarser = self._levels[depth].count, self._levels[depth + 1].count
@@ -118,16 +121,17 @@ class Fitter:
             depth += 1
         return self._levels[depth::-1]
 
+    def _settings(self, depth: int) -> SkeletonSettings:
+        """For the skeleton of level `depth`. Each skeleton blurs the rows a little more, so deeper steps are long."""
+        if depth:
+            return SkeletonSettings(rows_per_bucket=DEEP_ROWS_PER_BUCKET)
+        return SkeletonSettings(self.options.bucket_width, self.options.epsilon, self.options.rounds)
+
     def _add_level(self) -> None:
-        options, depth = self.options, len(self._levels)
-        settings = (
-            SkeletonSettings(options.bucket_width, options.epsilon, options.rounds)
-            if depth == 1
-            else SkeletonSettings()
-        )
+        depth = len(self._levels) - 1
         self.progress("Building the skeleton", 0, 1)
         with timed(self.trace.seconds, "Building the skeleton"):
-            job = partial(_build_level, self.engine.store, settings, [self.seed, 0, depth])
+            job = partial(_build_level, self.engine.store, self._settings(depth), [self.seed, 0, depth])
             level, rounds = self._run(job, self._levels[-1], self._levels[-1])
         self._levels.append(level)
         self.trace.skeleton_rounds += rounds

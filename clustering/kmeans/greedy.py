@@ -6,7 +6,8 @@ import numpy as np
 
 from clustering.kmeans.blocks import Block, read_rows
 from clustering.kmeans.compiling import kernel, step
-from clustering.kmeans.tiles import AT_ONCE, distances_to_four, distances_to_one
+from clustering.kmeans.frame import Frame
+from clustering.kmeans.tiles import AT_ONCE, distances_to_four, distances_to_one, rough_tiles
 from clustering.kmeans.vectors import (
     LANES,
     add_product,
@@ -21,29 +22,26 @@ from clustering.kmeans.vectors import (
 
 
 class _Field(NamedTuple):
-    """Per group: the rows' weights and squared distances from the chosen centres, their sum, and the largest."""
+    """Per group: the rows' weights and squared distances from the chosen centres, and the sum of their products."""
 
     weights: np.ndarray
     nearest: np.ndarray
     masses: np.ndarray
-    reaches: np.ndarray
 
 
-def greedy_seeds(block: Block, k: int, rng: np.random.Generator) -> np.ndarray:
+def greedy_seeds(block: Block, frame: Frame, k: int, rng: np.random.Generator) -> np.ndarray:
     """k of the block's points. They repeat only where float32 tells no more apart; `lloyd` mends that."""
     trials = AT_ONCE * -(-int(2 + np.log(k)) // AT_ONCE)
-    return read_rows(block, _choose(block, 1 - rng.random((k, trials))))
+    tiles = rough_tiles(block.tiles, frame, k * trials)
+    return read_rows(block, _choose(tiles, block.weights / block.weights.max(), 1 - rng.random((k, trials))))
 
 
 @kernel
-def _choose(block: Block, fractions: np.ndarray) -> np.ndarray:
-    (k, trials), (groups, d), n = fractions.shape, block.tiles.shape[:2], len(block.weights)
-    field = _Field(
-        np.zeros((groups, LANES)), np.ones((groups, LANES), np.float32), np.empty(groups), np.empty(groups, np.float32)
-    )
-    heaviest = block.weights.max()
+def _choose(tiles: np.ndarray, weights: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+    (k, trials), (groups, d), n = fractions.shape, tiles.shape[:2], len(weights)
+    field = _Field(np.zeros((groups, LANES)), np.ones((groups, LANES), np.float32), np.empty(groups))
     for row in range(n):
-        field.weights[row // LANES, row % LANES] = block.weights[row] / heaviest
+        field.weights[row // LANES, row % LANES] = weights[row]
     for group in range(groups):
         field.masses[group] = field.weights[group].sum()
     chosen, rows = np.empty(k, np.int64), np.empty(trials, np.int64)
@@ -57,11 +55,11 @@ def _choose(block: Block, fractions: np.ndarray) -> np.ndarray:
         for trial in range(trials):
             rows[trial] = row = min(_draw(field, running, fractions[center, trial] * total), n - 1)
             for j in range(d):
-                candidates[trial, j] = block.tiles[row // LANES, j, row % LANES]
+                candidates[trial, j] = tiles[row // LANES, j, row % LANES]
         if center == 0:
             field.nearest.fill(np.inf)
-        best = _most_helpful(block.tiles, field, candidates, ids, gains) if center else 0
-        _adopt(block.tiles, field, candidates[best])
+        best = _most_helpful(tiles, field, candidates, ids, gains) if center else 0
+        _adopt(tiles, field, candidates[best])
         chosen[center] = rows[best]
     return chosen
 

@@ -52,7 +52,9 @@ class Descent:
 
     @property
     def means(self) -> np.ndarray:
-        return self.centers + self.totals[:, :-EXTRA_COLUMNS] / self.weights[:, None]
+        means = self.totals[:, :-EXTRA_COLUMNS] / self.weights[:, None]
+        means += self.centers
+        return means
 
     @property
     def cost_about_means(self) -> float:
@@ -60,6 +62,16 @@ class Descent:
 
     def discard(self) -> None:
         discard(self.memos)
+
+
+class _State(NamedTuple):
+    ledger: Ledger
+    position: Position
+    previous: np.ndarray
+    """The centres that the memos belong to."""
+    memos: Sequence[Ref[Memo]] | None
+    distances: int = 0
+    passes: int = 0
 
 
 class _Pass(NamedTuple):
@@ -85,28 +97,33 @@ def lloyd(
     ledger = Ledger(
         np.array(centers, np.float64, order="C"), np.empty((k, d + EXTRA_COLUMNS)), np.empty(rule.max_iter + 1)
     )
-    previous = after.centers if after else np.empty((0, d))
-    memos: Sequence[Ref[Memo] | None] = after.memos if after else [None] * len(points.blocks)
-    position, distances, passes = Position(), 0, 0
-    while position.outcome in (GO_ON, EMPTY_CLUSTER):
-        if position.outcome == EMPTY_CLUSTER:
-            _reseat_empty(engine, points, ledger, memos)
-        visits = list(zip(points.blocks, memos, strict=True))
+    state = _State(ledger, Position(), after.centers if after else np.empty((0, d)), after.memos if after else None)
+    while state.position.outcome in (GO_ON, EMPTY_CLUSTER):
+        visits = list(zip(points.blocks, state.memos or [None] * len(points.blocks), strict=True))
+        if state.position.outcome == EMPTY_CLUSTER:
+            _reseat_empty(engine, visits, state.ledger)
+        spent = state.memos if state.passes else None
         if len(visits) == 1:
-            task = partial(_iterate_alone, engine.store, points.frame, pruning, rule, ledger, previous, position)
-            ledger, previous, position, latest, computed, made = engine.map(task, visits)[0]
+            (state,) = engine.map(partial(_iterate_alone, engine.store, points.frame, pruning, rule, state), visits)
         else:
-            table = lay_out(ledger.centers.copy(), previous, points.frame, pruning)
-            change, latest, computed = engine.reduce(
-                partial(_visit, engine.store, table, position.afresh), visits, _merge
-            )
-            previous, position, made = table.exact, advance(ledger, position, change, rule), 1
-        discard(memos if passes else ())
-        memos, distances, passes = latest, distances + computed, passes + made
+            state = _iterate_once(engine, points.frame, pruning, rule, state, visits)
+        discard(spent or ())
         if report:
-            report(position.iteration)
-    costs = ledger.costs[: position.iteration + 1]
-    return Descent(ledger.centers, ledger.totals, latest, costs, position.outcome, distances, passes)
+            report(state.position.iteration)
+    (centers, totals, costs), position = state.ledger, state.position
+    costs = costs[: position.iteration + 1]
+    return Descent(centers, totals, state.memos or (), costs, position.outcome, state.distances, state.passes)
+
+
+def _iterate_once(
+    engine: Engine, frame: Frame, pruning: Pruning, rule: StopRule, state: _State, visits: Sequence[Visit]
+) -> _State:
+    table = lay_out(state.ledger.centers.copy(), state.previous, frame, pruning)
+    change, memos, distances = engine.reduce(
+        partial(_visit, engine.store, table, state.position.afresh), visits, _merge
+    )
+    position = advance(state.ledger, state.position, change, rule)
+    return _State(state.ledger, position, table.exact, memos, state.distances + distances, state.passes + 1)
 
 
 def open_visit(visit: Visit) -> tuple[Block, Memo]:
@@ -124,23 +141,16 @@ def _merge(left: _Pass, right: _Pass) -> _Pass:
     return _Pass(merge_tallies(left.change, right.change), left.memos + right.memos, left.distances + right.distances)
 
 
-def _iterate_alone(
-    store: Store,
-    frame: Frame,
-    pruning: Pruning,
-    rule: StopRule,
-    ledger: Ledger,
-    previous: np.ndarray,
-    position: Position,
-    visit: Visit,
-) -> tuple[Ledger, np.ndarray, Position, list[Ref[Memo]], int, int]:
+def _iterate_alone(store: Store, frame: Frame, pruning: Pruning, rule: StopRule, state: _State, visit: Visit) -> _State:
     """With one block there is nothing to merge, so many iterations run without a return to Python."""
     block, memo = open_visit(visit)
-    most_passes = 1 + int(PRODUCTS_PER_CALL / (len(block.weights) * ledger.centers.size))
-    previous, position, memo, computed, passes = _iterate(
-        block, frame, pruning, rule, ledger, previous, position, memo, most_passes
+    most_passes = 1 + int(PRODUCTS_PER_CALL / (len(block.weights) * state.ledger.centers.size))
+    previous, position, memo, distances, passes = _iterate(
+        block, frame, pruning, rule, state.ledger, state.previous, state.position, memo, most_passes
     )
-    return ledger, previous, position, [store.put(memo)], computed, passes
+    return _State(
+        state.ledger, position, previous, [store.put(memo)], state.distances + distances, state.passes + passes
+    )
 
 
 @kernel
@@ -166,10 +176,9 @@ def _iterate(
     return previous, position, memo, distances, passes
 
 
-def _reseat_empty(engine: Engine, points: Points, ledger: Ledger, memos: Sequence[Ref[Memo] | None]) -> None:
+def _reseat_empty(engine: Engine, visits: Sequence[Visit], ledger: Ledger) -> None:
     """Put each empty cluster's centre on one of the points with the largest error, which it is sure to win."""
     empty = np.flatnonzero(ledger.totals[:, MEMBERS] == 0)
-    visits = list(zip(points.blocks, memos, strict=True))
     task, merge = partial(_worst_in_block, ledger.centers, len(empty)), partial(_worst_of_two, len(empty))
     _, X = engine.reduce(task, visits, merge)
     if len(X) == 0:

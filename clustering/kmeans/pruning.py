@@ -44,6 +44,7 @@ class CenterTable(NamedTuple):
     rows: np.ndarray
     """(k + 1, d) float32, in the frame's coordinates."""
     tiles: np.ndarray
+    """The same by groups, for Theorem 1 on its own."""
     sketch: np.ndarray
     stage_starts: np.ndarray
     by_hash: np.ndarray
@@ -77,9 +78,9 @@ def lay_out(centers: np.ndarray, previous: np.ndarray, frame: Frame, pruning: Pr
             box_tiles[at // LANES, axis, at % LANES] = sketch[center, axis]
     moved = np.ones(k, np.bool_)
     drift = _measure_moves(centers, previous, moved) * frame.scale
-    return CenterTable(
-        centers, _to_rows(tiles, k), tiles, sketch, stage_starts, by_hash, hashes, box_tiles, moved, drift, pruning
-    )
+    rows = _to_rows(tiles, k)
+    tiles = new_tiles(0, 0) if pruning.theorem2 else tiles
+    return CenterTable(centers, rows, tiles, sketch, stage_starts, by_hash, hashes, box_tiles, moved, drift, pruning)
 
 
 @kernel

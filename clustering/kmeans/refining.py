@@ -1,5 +1,6 @@
 """Leave a local optimum by breathing (Fritzke, arXiv 2006.15666): add centres, settle, take as many away, settle."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,8 @@ from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.pruning import Pruning
 from clustering.kmeans.splitting import split
 from clustering.kmeans.stepping import StopRule
-from clustering.kmeans.tiles import distances_to_one, to_tiles
+from clustering.kmeans.tallies import squared_gap
+from clustering.kmeans.tiles import distances_to_one, rough_tiles, to_tiles
 from clustering.kmeans.transfers import transfer
 from clustering.kmeans.vectors import LANES, store
 
@@ -20,32 +22,51 @@ SMALL_CLUSTER = 300
 TRANSFER_PRODUCTS = 1e7
 MIN_DEPTH = 3
 DEAR = 1.25
+ROUNDS = 10
+"""About how often a refinement looks for pairs to join."""
 WORTHWHILE_GAIN = 1e-3
 
 
 def breathe(
     engine: Engine,
     points: Points,
-    best: Descent,
+    centers: np.ndarray,
     breaths: int,
     rule: StopRule,
     pruning: Pruning,
     rng: np.random.Generator,
-) -> Descent:
-    """Keep each breath that lowers the cost. They get shallower as they stop paying."""
+) -> Iterator[Descent]:
+    """Yield each local optimum on the way. A breath starts from the best so far; they get shallower as they fail."""
+    best = lloyd(engine, points, centers, rule, pruning)
+    yield best
     k = len(best.centers)
     depth = min(max(MIN_DEPTH, k // 10), k, (points.count - k) // 2) if k > 1 else 0
     for _ in range(breaths):
         if depth == 0 or best.cost == 0:
             break
-        wide = lloyd(engine, points, split(engine, points, best, depth, rng), rule, pruning, best)
-        trial = _settle(engine, points, _merge(wide, depth, points.frame), rule, pruning, wide)
+        trial = _breath(engine, points, best, depth, rule, pruning, rng)
+        yield trial
         if trial.cost > best.cost * (1 - WORTHWHILE_GAIN):
             depth = depth * 2 // 3
-        best, worse = sorted((best, trial), key=lambda descent: descent.cost)
-        wide.discard()
-        worse.discard()
-    return best
+        best, trial = sorted((best, trial), key=lambda descent: descent.cost)
+        trial.discard()
+        del trial
+    best.discard()
+
+
+def _breath(
+    engine: Engine,
+    points: Points,
+    start: Descent,
+    depth: int,
+    rule: StopRule,
+    pruning: Pruning,
+    rng: np.random.Generator,
+) -> Descent:
+    wide = lloyd(engine, points, split(engine, points, start, depth, rng), rule, pruning, start)
+    narrow = _settle(engine, points, _merge(wide, depth, points.frame), rule, pruning, wide)
+    wide.discard()
+    return narrow
 
 
 def grow(
@@ -82,7 +103,8 @@ def _merge(descent: Descent, count: int, frame: Frame) -> np.ndarray:
     centers, weights = descent.means, descent.weights.copy()
     keep = len(centers) - count
     while len(centers) > keep:
-        partners, costs = _cheapest_partners(centers, weights, frame)
+        tiles = rough_tiles(to_tiles(centers, np.arange(len(centers)), frame), frame, ROUNDS * len(centers))
+        partners, costs = _cheapest_partners(tiles, centers, weights)
         order, surplus = costs.argsort(), len(centers) - keep
         # A dear pair waits: a cluster that was just joined may be cheaper to join again.
         absorbed = _join(centers, weights, partners, order[costs[order] <= DEAR * costs[order[surplus - 1]]], surplus)
@@ -95,10 +117,9 @@ def _merge(descent: Descent, count: int, frame: Frame) -> np.ndarray:
 
 
 @kernel
-def _cheapest_partners(centers: np.ndarray, weights: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    k, d = centers.shape
-    tiles = to_tiles(centers, np.arange(k), frame)
-    partners, costs = np.empty(k, np.int64), np.full(k, np.inf)
+def _cheapest_partners(tiles: np.ndarray, centers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    k, d = len(centers), tiles.shape[1]
+    partners, costs = np.empty(k, np.int64), np.empty(k)
     point, distances, lightness = np.empty(d, np.float32), np.empty(k + LANES, np.float32), 1 / weights
     for center in range(k):
         for j in range(d):
@@ -109,7 +130,8 @@ def _cheapest_partners(centers: np.ndarray, weights: np.ndarray, frame: Frame) -
         for other in range(k):
             if distances[other] < least * (lightness[center] + lightness[other]) and other != center:
                 partner, least = other, distances[other] / (lightness[center] + lightness[other])
-        partners[center], costs[center] = partner, least
+        partners[center] = partner
+        costs[center] = squared_gap(centers[center], centers[partner]) / (lightness[center] + lightness[partner])
     return partners, costs
 
 

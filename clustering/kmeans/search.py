@@ -19,8 +19,8 @@ from clustering.kmeans.stepping import StopRule
 
 THEOREM2_FROM_K = 48
 """With fewer centres, comparing them all is quicker than ruling some out."""
-FINALISTS = 3
-SEARCH_MARGIN, FINER_MARGIN = 0.01, 0.0005
+BYTES_PER_CENTER_VALUE, SPARE_BYTES = 100, 400e6
+SEARCH_MARGIN, FINER_MARGIN = 0.015, 0.0003
 """A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
 SAME_COST = 1e-4
 """Closer costs are taken for the same optimum."""
@@ -36,6 +36,7 @@ STARTS: dict[Seeding, str] = {
 class Effort(NamedTuple):
     restarts: int
     breaths: int
+    finalists: int
     rule: StopRule
     """For the iterations between two moves of the search."""
 
@@ -87,15 +88,17 @@ class Search:
         """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
         work = points.count * points.n_features * min(self.k, 300)
         if work > 5e9:
-            effort = Effort(1, 2, StopRule(3))
+            effort = Effort(1, 2, 1, StopRule(3))
         elif work > 2e8:
-            effort = Effort(1, 5, StopRule(3))
+            effort = Effort(1, 5, 1, StopRule(3))
         elif work > 1e7:
-            effort = Effort(2, 12, StopRule(15, cost_tol=3e-4))
+            effort = Effort(2, 12, 3, StopRule(15, cost_tol=3e-4))
         else:
-            effort = Effort(3, 20, StopRule(50, cost_tol=5e-5))
+            effort = Effort(3, 20, 5, StopRule(50, cost_tol=5e-5))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
-        return effort._replace(restarts=restarts, breaths=effort.breaths if self.options.refine else 0)
+        # Breathing holds several solutions at once, which for huge centres would outweigh the rows.
+        affordable = (BYTES_PER_CENTER_VALUE * self.k - 4 * points.count) * points.n_features < SPARE_BYTES
+        return effort._replace(restarts=restarts, breaths=effort.breaths if self.options.refine and affordable else 0)
 
     def rng(self, attempt: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.k, attempt])
@@ -118,15 +121,14 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
         rng = search.rng(attempt + 1)
         with timed(seconds, "Seeding"):
             centers = seed(engine, points, search.k, search.options.init, search.pruning, rng)
-        cost = 0.0
-        if effort.restarts > 1 or effort.breaths or search.options.init == "lsh":
-            with timed(seconds, "Refining" if effort.breaths else "Seeding"):
-                descent = lloyd(engine, points, centers, effort.rule, search.pruning)
-                descent = breathe(engine, points, descent, effort.breaths, effort.rule, search.pruning, rng)
-                descent.discard()
-            centers, cost = descent.centers, descent.cost
-        found.append(Candidate(centers, STARTS[search.options.init], cost, seconds))
-    return _contenders(found, SEARCH_MARGIN)
+        start = STARTS[search.options.init]
+        if effort.restarts == 1 and not effort.breaths and search.options.init != "lsh":
+            return [Candidate(centers, start, 0.0, seconds)]
+        with timed(seconds, "Refining" if effort.breaths else "Seeding"):
+            for optimum in breathe(engine, points, centers, effort.breaths, effort.rule, search.pruning, rng):
+                found.append(Candidate(optimum.centers, start, optimum.cost, seconds))
+                found = _contenders(found, SEARCH_MARGIN)[: effort.finalists]
+    return found
 
 
 def warm_start(engine: Engine, points: Points, search: Search, smaller: np.ndarray) -> Candidate:
@@ -167,4 +169,4 @@ def _contenders(candidates: list[Candidate], margin: float) -> list[Candidate]:
     for candidate in others:
         if kept[-1].cost * (1 + SAME_COST) < candidate.cost < best.cost * (1 + margin):
             kept.append(candidate)
-    return kept[:FINALISTS]
+    return kept

@@ -12,6 +12,7 @@ from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.arranging import arrange, array_blocks
 from clustering.kmeans.assigning import assign, blank_memo
 from clustering.kmeans.blocks import Block, Points, read_rows
+from clustering.kmeans.frame import Frame
 from clustering.kmeans.greedy import greedy_seeds
 from clustering.kmeans.lloyd import lloyd
 from clustering.kmeans.options import Seeding
@@ -19,7 +20,11 @@ from clustering.kmeans.pruning import CenterTable, Pruning, lay_out
 from clustering.kmeans.stepping import StopRule
 from clustering.kmeans.tallies import row_errors
 
-ROUNDS = 4
+PARALLEL_ROUNDS, PARALLEL_DRAWS_PER_CENTER = 5, 2
+"""The setting that Bahmani et al. recommend for k-means||."""
+ROUNDS = 3
+"""Ours draws fewer candidates, since iterations on the skeleton follow."""
+CANDIDATE_SHARE = 0.2
 MIN_DRAWS = 50
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CENTER = 10_000, 10
 RECLUSTER_RULE = StopRule(10, cost_tol=1e-3)
@@ -49,16 +54,20 @@ def seed(
         X = _recluster(*sample, k, pruning, rng)
     elif method == "k-means++":
         X, _ = _draw_by_error(engine, points, k, k - 1, 1, pruning, rng)
-    elif method == "lsh" and len(points.blocks) == 1:
+    elif method == "k-means||":
+        draws = PARALLEL_DRAWS_PER_CENTER * k
+        X = _recluster(*_draw_by_error(engine, points, k, PARALLEL_ROUNDS, draws, pruning, rng), k, pruning, rng)
+    elif len(points.blocks) == 1:
         # One task can take every point as a candidate.
-        X = engine.map(partial(_seed_block, k, int(rng.integers(2**63))), points.blocks)[0]
+        X = engine.map(partial(_seed_block, points.frame, k, int(rng.integers(2**63))), points.blocks)[0]
     else:
-        X = _recluster(*_draw_by_error(engine, points, k, ROUNDS, max(MIN_DRAWS, k), pruning, rng), k, pruning, rng)
+        draws = max(MIN_DRAWS, k // ROUNDS, min(k, int(CANDIDATE_SHARE * points.count) // ROUNDS))
+        X = _recluster(*_draw_by_error(engine, points, k, ROUNDS, draws, pruning, rng), k, pruning, rng)
     return X[np.arange(k) % len(X)]
 
 
-def _seed_block(k: int, entropy: int, block: Ref[Block]) -> np.ndarray:
-    return greedy_seeds(block.get(), k, np.random.default_rng(entropy))
+def _seed_block(frame: Frame, k: int, entropy: int, block: Ref[Block]) -> np.ndarray:
+    return greedy_seeds(block.get(), frame, k, np.random.default_rng(entropy))
 
 
 def _recluster(X: np.ndarray, weights: np.ndarray, k: int, pruning: Pruning, rng: np.random.Generator) -> np.ndarray:
@@ -67,7 +76,8 @@ def _recluster(X: np.ndarray, weights: np.ndarray, k: int, pruning: Pruning, rng
         return X
     alone = LocalEngine(1)
     points = arrange(alone, array_blocks(X, weights), parts=1).points
-    return lloyd(alone, points, greedy_seeds(points.blocks[0].get(), k, rng), RECLUSTER_RULE, pruning).centers
+    centers = greedy_seeds(points.blocks[0].get(), points.frame, k, rng)
+    return lloyd(alone, points, centers, RECLUSTER_RULE, pruning).centers
 
 
 def _draw_by_weight(
@@ -119,7 +129,7 @@ def _draw_by_error(
         nearest = updated
         if not any(block_sums) or (rounds <= 0 and len(candidates) >= k):
             discard(nearest)
-            return candidates[weights > 0], weights[weights > 0]
+            return (candidates, weights) if weights.all() else (candidates[weights > 0], weights[weights > 0])
         drawn, _ = _draw(engine, points, nearest, block_sums, draws, rng)
         candidates, rounds = np.concatenate([candidates, drawn]), rounds - 1
 
@@ -132,10 +142,8 @@ def _weigh(store: Store, newest: CenterTable, total: int, item: tuple[Ref[Block]
     candidates = labels.ravel()[: len(errors)] + (total - len(newest.exact))
     if item[1]:
         before = item[1].get()
-        candidates, errors = (
-            np.where(errors < before.errors, candidates, before.candidates),
-            np.minimum(errors, before.errors),
-        )
+        candidates = np.where(errors < before.errors, candidates, before.candidates)
+        errors = np.minimum(errors, before.errors)
     weights = np.bincount(candidates, block.weights, total)
     return _Weighing(weights, [store.put(_Nearest(candidates, errors))], [float(errors.sum())])
 

@@ -27,8 +27,7 @@ HASHES = 8
 ONE_BLOCK_VALUES = 1_000_000
 """A skeleton this small stays in one block, where a search runs without merges."""
 ROUNDS = 3
-ROWS_PER_BUCKET = 8
-MEMBER_SHARE = 0.9
+MEMBER_SHARE = 0.75
 """ε is chosen so that this share of the rows that share a bucket become members."""
 SAMPLE_BLOCKS = 12
 SAMPLE_DISTANCES = 500
@@ -41,6 +40,8 @@ class SkeletonSettings(NamedTuple):
     bucket_width: float | None = None
     epsilon: float | None = None
     rounds: int | None = None
+    rows_per_bucket: int = 8
+    """What r is chosen for. With the outliers, the skeleton comes out about half this many times smaller."""
 
 
 class _Hashes(NamedTuple):
@@ -71,7 +72,7 @@ def build_skeleton(
         for _ in range(settings.rounds or ROUNDS)
     ]
     sample = points.blocks[:: -(-len(points.blocks) // SAMPLE_BLOCKS)]
-    width = settings.bucket_width or _choose_width(engine, sample, frame, hashes[0])
+    width = settings.bucket_width or _choose_width(engine, sample, frame, hashes[0], settings.rows_per_bucket)
     epsilon = settings.epsilon or _choose_epsilon(engine, sample, frame, hashes[0], width)
     task = partial(_condense, engine.store, _Plan(frame, hashes, width, epsilon))
     pieces, counts = zip(*engine.map(task, points.blocks), strict=True)
@@ -93,15 +94,17 @@ def _project(block: Block, frame: Frame, hashes: _Hashes) -> np.ndarray:
     return project(block.tiles, frame._replace(axes=hashes.directions, stage_axes=np.array([HASHES])), 1)
 
 
-def _choose_width(engine: Engine, sample: Sequence[Ref[Block]], frame: Frame, hashes: _Hashes) -> float:
-    """Bisect for the r that gives `ROWS_PER_BUCKET` rows per bucket on average."""
+def _choose_width(
+    engine: Engine, sample: Sequence[Ref[Block]], frame: Frame, hashes: _Hashes, rows_per_bucket: int
+) -> float:
+    """Bisect for the r that gives this many rows per bucket on average."""
     projections, extents = zip(
         *engine.map(partial(_store_projection, engine.store, frame, hashes), sample), strict=True
     )
     width, factor = max(extents) * 2.0 ** (4 - WIDTH_OCTAVES / 2), 2.0 ** (WIDTH_OCTAVES / 4)
     for _ in range(WIDTH_STEPS):
         rows, buckets = engine.reduce(partial(_count_buckets, hashes, width), projections, operator.add)
-        width = width * factor if buckets * ROWS_PER_BUCKET > rows else width / factor
+        width = width * factor if buckets * rows_per_bucket > rows else width / factor
         factor **= 0.5
     discard(projections)
     return width / frame.scale

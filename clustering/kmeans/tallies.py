@@ -26,13 +26,16 @@ class Tally(NamedTuple):
 
 @kernel
 def tally(block: Block, centers: np.ndarray, old_labels: np.ndarray, labels: np.ndarray, afresh: bool) -> Tally:
-    """The change in the totals from `old_labels` to `labels`, or with `afresh` the totals themselves."""
+    """The change in the totals from `old_labels` to `labels`, or with `afresh` the totals themselves.
+
+    Points with a negative label are left out.
+    """
     (k, d), old, new = centers.shape, old_labels.ravel(), labels.ravel()
     rows, count, moved = np.empty(len(block.weights), np.uint32), 0, 0
     for row in range(len(rows)):
         changed = old[row] != new[row]
         rows[np.uint64(count)] = row
-        count += changed | afresh
+        count += (changed | afresh) & (new[row] >= 0)
         moved += changed
     slots = np.zeros(k, np.int64)
     for row in rows[:count]:
@@ -102,9 +105,10 @@ def merge_tallies(left: Tally, right: Tally) -> Tally:
 
 @kernel
 def row_errors(block: Block, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each point's weight times its squared distance from its centre."""
-    errors, x, flat = np.empty(len(block.weights)), np.empty(centers.shape[1]), labels.ravel()
+    """Each point's weight times its squared distance from its centre, or 0 where its label is negative."""
+    errors, x, flat = np.zeros(len(block.weights)), np.empty(centers.shape[1]), labels.ravel()
     for row in range(len(errors)):
-        read_row(block, row, x)
-        errors[row] = block.weights[row] * squared_gap(x, centers[flat[row]])
+        if flat[row] >= 0:
+            read_row(block, row, x)
+            errors[row] = block.weights[row] * squared_gap(x, centers[flat[row]])
     return errors

@@ -12,6 +12,7 @@ FAR = 1e30
 """A finite float32 whose square is infinite."""
 AT_ONCE = 4
 CACHE_LINE = 64
+ROUGH_FROM_PRODUCTS = 4e10
 
 
 @kernel
@@ -107,6 +108,13 @@ def project(tiles: np.ndarray, frame: Frame, stages: int) -> np.ndarray:
             store(sketch[group], row + count, root(maximum(subtract(rest, covered), 0.0)))
             row += count + 1
     return sketch
+
+
+def rough_tiles(tiles: np.ndarray, frame: Frame, comparisons: int) -> np.ndarray:
+    """For a heuristic that compares each row with many others: the longest sketch if wide rows would take too long."""
+    if len(frame.stage_axes) == 1 or tiles.size * comparisons < ROUGH_FROM_PRODUCTS:
+        return tiles
+    return project(tiles, frame._replace(stage_axes=frame.stage_axes[-1:]), 1)
 
 
 @step
