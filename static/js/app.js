@@ -49,6 +49,10 @@
   document.addEventListener("htmx:configRequest", (event) => {
     event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   });
+  // News of a job redraws the page, which would take away a dialog that the user is typing in.
+  document.addEventListener("htmx:beforeRequest", (event) => {
+    if (event.target.matches(".job-state") && document.querySelector("dialog[open]")) event.preventDefault();
+  });
   document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
     const isExplained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
     toast(isExplained ? xhr.responseText : "Something went wrong. Reload the page and try again.");

@@ -57,7 +57,8 @@ def _option_field(name: str, option: FieldInfo) -> forms.Field:
         choices = [(True, "on"), (False, "off")]
         return forms.TypedChoiceField(choices=choices, coerce=lambda text: text == "True", **shared)
     field_class = forms.IntegerField if option.annotation in (int, int | None) else forms.FloatField
-    return field_class(widget=forms.NumberInput({"placeholder": option.default or "auto"}), **shared)
+    if_empty = "off" if name == "cost_tol" else option.default or "auto"
+    return field_class(widget=forms.NumberInput({"placeholder": if_empty}), **shared)
 
 
 class RunSettingsForm(forms.Form):

@@ -68,7 +68,7 @@ class Job(Owned):
     @property
     def seconds(self) -> float | None:
         """How long the latest attempt took, or has taken so far."""
-        if self.started_at is None:
+        if self.started_at is None or self.status == self.Status.QUEUED:
             return None
         return ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
 
