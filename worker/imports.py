@@ -14,7 +14,7 @@ FEWEST_BYTES_FOR_SPARK = 50 * 10**6
 def import_dataset(job: Job, context: JobContext) -> None:
     assert job.dataset is not None
     locations, access = dataset_sources(job.dataset)
-    engine = context.engine if _is_worth_spark(list(map(str, locations)), access) else context.local_engine
+    engine = context.engine if is_worth_spark(list(map(str, locations)), access) else context.local_engine
     options = ImportOptions.model_validate(job.arguments)
     job.result = {}
     try:
@@ -29,7 +29,7 @@ def import_dataset(job: Job, context: JobContext) -> None:
         dataset_publish(dataset=job.dataset, folder=stored.folder, manifest=stored.manifest, version=version)
 
 
-def _is_worth_spark(locations: list[str], access: Access) -> bool:
+def is_worth_spark(locations: list[str], access: Access) -> bool:
     """Many files are read by Spark tasks, unless threads would be done before Spark has started."""
     if address := ADDRESS.fullmatch(locations[0]):
         return address[1].lower() in FILE_SYSTEMS

@@ -105,7 +105,7 @@ def _describe(files: Sequence[OpenedFile], typed: _Typed, folder: Path, engine: 
         sheets=tuple(files[0].sheets),
         first_lines=tuple(files[0].first_lines),
         missing_found=tuple(sorted({marker for found in evidence.values() for marker in found.markers})),
-        notes=import_notes(files, blocks, readings, evidence),
+        notes=import_notes(files, blocks, readings, evidence, summaries),
         rejected_rows=sum(block.rejected_rows for block in blocks),
         content_hash=hashlib.sha256(b"".join(block.digest for block in blocks)).hexdigest(),
         blocks=stored,

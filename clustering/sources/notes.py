@@ -1,12 +1,17 @@
 """What an import did that the user should know, in whole sentences."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from clustering.sources.parts import OpenedFile
 from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
+from clustering.sources.summary import ColumnSummary
 from clustering.sources.writing import WrittenBlock, unreadable_cells
 
 MOST_OF_A_KIND = 5
+DATE_NAME = re.compile(r"date|datum|day|time|stamp|\bdt|_at$|since|joined|created|born|birth", re.IGNORECASE)
+NUMBERED_DATES = ((10_000, 60_000), (19_000_101, 21_001_231), (6e8, 3e9))
+"""A spreadsheet's day numbers, YYYYMMDD and Unix seconds."""
 
 
 def import_notes(
@@ -14,9 +19,15 @@ def import_notes(
     blocks: Sequence[WrittenBlock],
     readings: Mapping[str, Reading],
     evidence: Mapping[str, Evidence],
+    summaries: Sequence[ColumnSummary],
 ) -> tuple[str, ...]:
     about_files = list(dict.fromkeys(note for file in files for note in file.notes))
     about_columns = [note for name, reading in readings.items() for note in _doubts(name, reading, evidence[name])]
+    about_columns += [
+        f"'{summary.name}' was read as numbers. If they stand for dates, set its type to date."
+        for summary in summaries
+        if _may_be_dates(summary)
+    ]
     groups = (about_files, list(_losses(blocks)), about_columns)
     return tuple(note for group in groups for note in _few(group))
 
@@ -25,6 +36,13 @@ def _few(notes: list[str]) -> list[str]:
     if len(notes) <= MOST_OF_A_KIND + 1:
         return notes
     return [*notes[:MOST_OF_A_KIND], f"There are {len(notes) - MOST_OF_A_KIND:,} more notes of this kind."]
+
+
+def _may_be_dates(summary: ColumnSummary) -> bool:
+    if summary.kind not in ("integer", "number") or summary.minimum is None or summary.maximum is None:
+        return False
+    is_in_range = any(low <= summary.minimum and summary.maximum <= high for low, high in NUMBERED_DATES)
+    return is_in_range and bool(DATE_NAME.search(summary.name))
 
 
 def _counted(count: int, noun: str) -> str:

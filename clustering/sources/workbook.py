@@ -56,7 +56,7 @@ def _first_table(workbook: CalamineWorkbook, names: list[str]) -> CalamineSheet:
     """Passes over cover sheets and notes; among small sheets only, takes the largest."""
     small = []
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height >= FEWEST_TABLE_ROWS and sheet.width > 1:
             return sheet
         small.append(sheet)

@@ -5,6 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from clustering.sources.access import Access
 from tests.sources.conftest import rows_of
 from workbench.models import Dataset, Run
 
@@ -142,3 +143,13 @@ def test_datasets_are_renamed_searched_and_deleted(upload, post, signed_in):
     assert list(signed_in.get(reverse("datasets:list"), {"q": "wint"}).context["page"]) == [renamed]
     assert post("delete", renamed) is None
     assert (renamed.folder.exists(), kept.folder.exists()) == (False, True)
+
+
+def test_only_large_sets_of_files_wait_for_spark(tmp_path):
+    from worker.imports import FEWEST_BYTES_FOR_SPARK, is_worth_spark
+
+    for name, size in (("large", FEWEST_BYTES_FOR_SPARK), ("small-1", 10), ("small-2", 10)):
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(size)
+    choices = {pattern: is_worth_spark([pattern], Access(roots=(tmp_path,))) for pattern in ("large", "small-*", "*")}
+    assert choices == {"large": False, "small-*": False, "*": True}

@@ -62,7 +62,7 @@ def test_the_household_file(load, data):
 )
 def test_numbers_equal_those_of_pandas_with_the_right_options(load, data, name, settings):
     path = data / "tables" / name
-    expected = pd.read_csv(path, float_precision="round_trip", **settings).dropna(how="all").select_dtypes("number")
+    expected = pd.read_csv(path, **settings).dropna(how="all").select_dtypes("number")
     expected = expected.loc[:, ~expected.columns.str.startswith("Unnamed")]
     found = rows_of(load(path).table).to_pandas()[expected.columns]
     np.testing.assert_array_equal(found.to_numpy(float), expected.to_numpy(float))

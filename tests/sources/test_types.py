@@ -98,6 +98,12 @@ def test_stated_options_overrule_the_guesses(read):
     assert column(read, ["45322", "20240131", "1706659200"], types={"x": "date"}) == [date(2024, 1, 31)] * 3
 
 
+def test_numbers_that_may_be_dates_get_a_note(read):
+    assert read("order date,income\n45322,45322\n45323,45323\n").manifest.notes == (
+        "'order date' was read as numbers. If they stand for dates, set its type to date.",
+    )
+
+
 def test_numbers_with_units_stay_text_and_the_notes_say_why(read):
     dataset = read("name,mass\na,12 kg\nb,300 g\n")
     assert values_of(dataset)["mass"] == ["12 kg", "300 g"]
