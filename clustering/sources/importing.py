@@ -7,7 +7,7 @@ type, and only the blocks that went another way are written again.
 import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ import pyarrow as pa
 from clustering.engines.base import Engine
 from clustering.errors import SourceError
 from clustering.progress import Progress, silent
-from clustering.sources.access import Access, size_text
+from clustering.sources.access import Access
 from clustering.sources.columns import check_width, unique_names
 from clustering.sources.dataset import HEAD_ROWS, Dataset, Manifest, StoredBlock, save_dataset, stored_table
 from clustering.sources.locating import RemoteFile, locate
@@ -29,6 +29,7 @@ from clustering.sources.parts import LocalFile, OpenedFile
 from clustering.sources.profiling import summarise
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import Column, Table
+from clustering.sources.unpacking import check_unpacked_size
 from clustering.sources.writing import Assignment, Destination, WrittenBlock, unreadable_cells, write_part
 
 T = TypeVar("T")
@@ -74,7 +75,7 @@ def _write_blocks(files: Sequence[OpenedFile], folder: Path, engine: Engine, pro
     parts = [(file, part) for file in files for part in file.parts]
     assignments = [Assignment(number, file.name, part) for number, (file, part) in enumerate(parts)]
     destination = Destination(folder, options, usual_decimal, "file" if len(files) > 1 else None)
-    written = _in_waves(engine, partial(write_part, destination), assignments, "Reading rows", progress)
+    written = list(_in_waves(engine, partial(write_part, destination), assignments, "Reading rows", progress))
 
     evidence = _pooled_evidence(files, assignments, written)
     readings = choose_readings(evidence, options, usual_decimal, ask=True)
@@ -115,13 +116,13 @@ def _describe(files: Sequence[OpenedFile], typed: _Typed, folder: Path, engine: 
     return save_dataset(folder, manifest, sample, _head(table, sample))
 
 
-def _in_waves(engine: Engine, task: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress) -> list[R]:
+def _in_waves(
+    engine: Engine, task: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress
+) -> Iterator[R]:
     step = max(8 * engine.slots, len(items) // PROGRESS_STEPS)
-    results: list[R] = []
     for start in range(0, len(items), step):
         progress(stage, start, len(items))
-        results += engine.map(task, items[start : start + step])
-    return results
+        yield from engine.map(task, items[start : start + step])
 
 
 def _stamp(file: LocalFile) -> tuple[int, int]:
@@ -139,10 +140,13 @@ def _open_files(
     access: Access,
 ) -> list[OpenedFile]:
     task = partial(open_file, options, staging, access.most_unpacked_bytes)
-    results = _in_waves(engine, task, located, "Opening files", progress)
-    if sum(n_bytes for _, n_bytes in results) > access.most_unpacked_bytes:
-        raise SourceError(f"Unpacked, the files are larger than the limit of {size_text(access.most_unpacked_bytes)}.")
-    return [file for files, _ in results for file in files]
+    files: list[OpenedFile] = []
+    unpacked_bytes = 0
+    for opened, n_bytes in _in_waves(engine, task, located, "Opening files", progress):
+        files += opened
+        unpacked_bytes += n_bytes
+        check_unpacked_size(unpacked_bytes, access.most_unpacked_bytes)
+    return files
 
 
 def _pooled_evidence(

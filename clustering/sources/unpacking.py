@@ -68,7 +68,7 @@ def _unzip(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
     with zipfile.ZipFile(file.path) as archive:
         is_workbook = not WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
         limit = min(most_bytes, MOST_WORKBOOK_BYTES) if is_workbook else most_bytes
-        _check_size(sum(member.file_size for member in archive.infolist()), limit)
+        check_unpacked_size(sum(member.file_size for member in archive.infolist()), limit)
         if is_workbook or is_array_archive(archive):
             return [file]
         members = [member for member in archive.infolist() if not member.is_dir()]
@@ -92,10 +92,10 @@ def is_array_archive(archive: zipfile.ZipFile) -> bool:
 def _copy(source: IO[bytes], target: Path, most_bytes: int) -> None:
     with target.open("wb") as file:
         while chunk := source.read(CHUNK_BYTES):
-            _check_size(file.tell() + len(chunk), most_bytes)
+            check_unpacked_size(file.tell() + len(chunk), most_bytes)
             file.write(chunk)
 
 
-def _check_size(n_bytes: int, most_bytes: int) -> None:
+def check_unpacked_size(n_bytes: int, most_bytes: int) -> None:
     if n_bytes > most_bytes:
-        raise SourceError(f"Unpacked, it is larger than the limit of {size_text(most_bytes)}.")
+        raise SourceError(f"Unpacked, the data is larger than the limit of {size_text(most_bytes)}.")

@@ -146,6 +146,8 @@ def test_archives_are_refused_past_the_unpacked_limit(load, tmp_path):
     (tmp_path / "big.gz").write_bytes(gzip.compress(content))
     with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", content)
-    for name in ("big.gz", "big.zip"):
+    for number in range(3):
+        (tmp_path / f"part-{number}.gz").write_bytes(gzip.compress(content[:500_000]))
+    for name in ("big.gz", "big.zip", "part-*"):
         with pytest.raises(SourceError, match="larger than the limit of 1 MB"):
             load(tmp_path / name, access=Access(roots=None, most_unpacked_bytes=10**6))
