@@ -1,15 +1,12 @@
 """`model.json`: all that is needed to label rows as a run did."""
 
-from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from clustering.analysis.result import Result
 from clustering.recipes.fitted import FittedRecipe
-
-Names = Mapping[tuple[int, int], str]
-"""Names that replace the proposed ones, by k and cluster."""
+from clustering.reports.scene import Names
 
 
 class ModelSolution(BaseModel):

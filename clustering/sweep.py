@@ -53,6 +53,8 @@ def sweep(
     if recipe is not None and features is not None:
         raise ClusteringError("Give a recipe or a list of features, not both: the recipe names its features.")
     rules = _read_recipe(recipe)
+    if rules and scale:
+        rules = rules.with_scale(scale)
 
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
@@ -72,9 +74,8 @@ def sweep(
         table = dataset.table if dataset else table_from(source, engine)
         notes = list(dataset.manifest.notes) if dataset else []
         if rules is None:
-            rules, reasons = _propose(table, dataset, engine, features)
+            rules, reasons = _propose(table, dataset, engine, features, scale)
             notes += reasons
-        rules = rules.with_scale(scale) if scale else rules
         result = run_sweep(
             table,
             rules,
@@ -126,12 +127,12 @@ def _import(
 
 
 def _propose(
-    table: Table, dataset: Dataset | None, engine: Engine, features: Sequence[str] | None
+    table: Table, dataset: Dataset | None, engine: Engine, features: Sequence[str] | None, scale: str | None
 ) -> tuple[Recipe, list[str]]:
     from clustering.recipes.proposal import propose
     from clustering.sources.profiling import summarise
 
-    proposal = propose(dataset.summaries if dataset else summarise(table, engine)[0], features=features)
+    proposal = propose(dataset.summaries if dataset else summarise(table, engine)[0], features=features, scale=scale)
     return proposal.recipe, [str(reason) for reason in proposal.reasons]
 
 

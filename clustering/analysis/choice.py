@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clustering.analysis.records import Evidence, SolutionSummary, Verdict
+from clustering.analysis.separation import LEAST_ROWS
 from clustering.kmeans.options import MAX_K
 
 LEAST_STABILITY = 0.75
@@ -79,6 +80,8 @@ def judge(summary: SolutionSummary, evidence: Evidence | None) -> Judgement:
     borders = "No cluster is shown to stand apart from its neighbours."
     if apart:
         borders = f"A sparse zone sets only {apart:,} of the {summary.k:,} clusters apart."
+    elif summary.sample_rows < LEAST_ROWS * summary.k:
+        borders = "Too few rows of each cluster are at hand to show whether the clusters stand apart."
     return Judgement("constructed", f"{borders} {repeats}")
 
 
@@ -113,7 +116,9 @@ def _reasons(best: Candidate, ranked: Sequence[Candidate]) -> list[str]:
     reasons = [_main_reason(best, ranked), judgement.reason]
     if agreeing := _agreeing_metrics(best, ranked):
         reasons.append(f"It is also the best k by {' and '.join(agreeing)}.")
-    if not any(candidate.summary.separated for candidate in ranked):
+    if all(candidate.unstable for candidate in ranked if candidate.k > 1):
+        reasons.append("No k is stable, so do not rely on these clusters. Other features or rules may show more.")
+    elif not any(candidate.summary.separated for candidate in ranked):
         reasons.append("No k gives fully separated groups, so another k may serve your purpose as well.")
     if best.silhouette < WEAK_SILHOUETTE:
         reasons.append(f"A silhouette below {WEAK_SILHOUETTE} means that many rows lie near a border.")
@@ -126,10 +131,8 @@ def _main_reason(best: Candidate, ranked: Sequence[Candidate]) -> str:
     top = max(ranked, key=lambda candidate: candidate.silhouette)
     if top.silhouette <= best.silhouette:
         return f"It has the highest silhouette ({best.silhouette:.2f}): rows fit their own cluster most clearly."
-    return (
-        f"It has the highest silhouette ({best.silhouette:.2f}) of the sound solutions; "
-        f"k = {top.k} scores {top.silhouette:.2f}, but {_flaw(top)}."
-    )
+    passed_over = f"k = {top.k} has the highest silhouette ({top.silhouette:.2f}), but {_flaw(top)}"
+    return f"It comes first once weaker solutions are set aside (silhouette {best.silhouette:.2f}): {passed_over}."
 
 
 def _flaw(candidate: Candidate) -> str:

@@ -28,9 +28,21 @@ from clustering.engines.store import Ref, discard
 from clustering.kmeans.fitter import Fit
 from clustering.recipes.prepared import PreparedBlock
 
+ONE_TASK_CELLS = 200_000
+"""Up to this size a Spark job costs more than a pass, so one task makes them all. The result is the same."""
+
 
 def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fit, result: Result, part: Path) -> None:
     """`result` holds the solutions so far, all of a smaller k."""
+    job = partial(_write_solution, blocks, result, part)
+    if result.info.n_kept * result.info.row_width <= ONE_TASK_CELLS:
+        list(engine.spread(job, [fit]))
+    else:
+        job(engine, fit)
+    discard(fit.labels)
+
+
+def _write_solution(blocks: Sequence[Ref[PreparedBlock]], result: Result, part: Path, engine: Engine, fit: Fit) -> None:
     info, run = result.info, result.folder / storage.RUN
     earlier = result.solution(result.ks[-1]) if result.ks else None
     items = list(zip(range(len(blocks)), blocks, fit.labels, strict=True))
@@ -40,7 +52,7 @@ def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fi
     outcomes: list[Any] = engine.map(operator.call, tasks)
     geometry, (names, descriptions, rules) = outcomes
     met, hits = try_rules(engine, items, rules, info)
-    discard([*measures.pieces, *fit.labels])
+    discard(measures.pieces)
 
     colors = inherit_colors(flows, earlier.clusters["color"].to_numpy(), fit.k) if earlier else np.arange(fit.k)
     columns = {

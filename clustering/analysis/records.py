@@ -45,6 +45,11 @@ class RunInfo(BaseModel):
     blocks: list[tuple[int, int]]
     """Each block's first row, from 0, and its number of rows."""
 
+    @property
+    def row_width(self) -> int:
+        """The values that a prepared row holds."""
+        return len(self.fitted.dimension_names) + len(self.fitted.profile_columns)
+
     def levels(self, name: str) -> list[str]:
         category = next(category for category in self.categories if category.name == name)
         return [*category.levels, OTHER_LEVEL, MISSING_LEVEL]

@@ -41,8 +41,8 @@ class Strata:
     @classmethod
     def plan(cls, size: np.ndarray, weight: np.ndarray, first_priority: np.ndarray, info: RunInfo) -> Self:
         """Small clusters are taken whole, and the others share what is left of the budget evenly."""
-        k, width = len(size), len(info.fitted.dimension_names) + len(info.fitted.profile_columns)
-        budget = min(max(USUAL_ROWS, USUAL_ROWS_PER_CLUSTER * k), MOST_CELLS // width)
+        k = len(size)
+        budget = min(max(USUAL_ROWS, USUAL_ROWS_PER_CLUSTER * k), MOST_CELLS // info.row_width)
         rising = np.sort(size)
         even_shares = (budget - np.cumsum(rising) + rising) / np.arange(k, 0, -1)
         quota = max(LEAST_ROWS_PER_CLUSTER, even_shares.max())

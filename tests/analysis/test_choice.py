@@ -64,6 +64,19 @@ def test_a_repeatable_cut_is_constructed_and_an_arbitrary_one_unstable(tmp_path)
     assert solve(tmp_path / "ball", random.normal(size=(2000, 8)), [4]).solution(4).verdict == "unstable"
 
 
+def test_a_split_that_only_cuts_off_outliers_is_passed_over(tmp_path):
+    X = np.vstack([blobs([(0, 0), (3, 0)], 500), [(300, 300), (301, 300)]])
+    result = solve(tmp_path, X, [2, 3])
+    assert result.solution(2).summary.silhouette > 0.95
+    assert result.recommendation.k == 3
+    assert "one cluster holds 99.8% of the rows" in result.recommendation.reasons[0]
+
+
+def test_the_recommendation_says_when_no_k_can_be_trusted(tmp_path):
+    advice = solve(tmp_path, np.random.default_rng(11).normal(size=(2000, 10)), [3, 4, 5]).recommendation
+    assert any(reason.startswith("No k is stable") for reason in advice.reasons)
+
+
 def grouped_sets():
     random = np.random.default_rng(10)
     yield pytest.param(blobs([(0, 0), (9, 0), (0, 9)], [3000, 300, 60]), 3, id="unequal sizes")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from clustering.analysis import describe
 from clustering.analysis.job import add_evidence
 from clustering.analysis.result import Result
 from clustering.analysis.selection import Selection
@@ -133,10 +134,12 @@ def test_reading_a_result_loads_no_compiler_or_spark(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == "set()"
 
 
-def test_threads_and_spark_partitions_write_the_same_bytes(tmp_path, spark):
+def test_threads_and_spark_partitions_write_the_same_bytes(tmp_path, spark, monkeypatch):
     engines = [LocalEngine(1), LocalEngine(3), *(SparkEngine(spark, partitions=count) for count in (1, 2, 5))]
     written = []
     for number, engine in enumerate(engines):
+        # Small data is described in one task. Three of these engines take the way of large data.
+        monkeypatch.setattr(describe, "ONE_TASK_CELLS", 10**9 if number % 3 == 0 else 0)
         folder = tmp_path / str(number)
         result = solve(folder / "result", CLOUD, [2, 5], rules(["x1", "x2", "x3"], "standard"), 270, engine)
         Outcome(result, []).write(folder)
