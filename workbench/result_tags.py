@@ -14,13 +14,11 @@ from clustering.reports.comparison_charts import explain
 VERDICT_TONES = {"natural": "good", "constructed": "info", "unstable": "warn"}
 
 register = template.Library()
-register.filter(text.number)
-register.filter(text.share)
 register.filter(explain)
 
 
 @register.filter
-def metric(value: float | None, key: str) -> str:
+def metric(value: float | None, key: str = "") -> str:
     return text.metric(key, value)
 
 

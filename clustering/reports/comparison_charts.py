@@ -88,14 +88,14 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
 
 
 def k_layout(ks: Sequence[int], selected: int | None, *, outline: bool = False) -> Spec:
-    """The axis of k, with a band behind the selected one or, where cells would hide that, a frame around it."""
+    """The axis of k, with a band behind the selected one or, where that would not show, a frame around it."""
     step = math.ceil(len(ks) / MOST_TICKS)
     labels = [str(k) if at % step == 0 else "" for at, k in enumerate(ks)]
     layout: Spec = {"xaxis": labelled_axis(labels, title={"text": "k", "standoff": 2}, tickangle=0), "shapes": []}
     if selected in ks:
         at = ks.index(selected)
         band = {"type": "rect", "x0": at - 0.5, "x1": at + 0.5, "yref": "paper", "y0": 0, "y1": 1}
-        if outline:
+        if outline or len(ks) > 3 * MOST_TICKS:
             layout["shapes"] = [band | {"line": {"color": palette.TEXT, "width": 1.5}}]
         else:
             layout["shapes"] = [band | {"fillcolor": palette.SELECTED, "line": {"width": 0}, "layer": "below"}]

@@ -76,6 +76,7 @@ def driver_shares(scene: Scene) -> list[tuple[str, float]]:
 
 def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
     """One column: a line for each shown cluster, and one for all rows."""
+    title = _label(column)
     if column.kind == "number":
         at = scene.number_positions[column.name]
         heads = list(STATISTIC_LABELS.values())
@@ -84,6 +85,8 @@ def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
     else:
         shares = scene.solution.shares(column.name)
         heads = shares.levels[:MOST_LEVELS]
+        if len(shares.levels) > MOST_LEVELS:
+            title += f": the {MOST_LEVELS} commonest values"
         cells = [
             [Cell(text.share(shares.share[row, at]), f"lift {shares.lift[row, at]:.2f}") for at in range(len(heads))]
             for row in scene.positions
@@ -94,7 +97,7 @@ def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
         for cluster, own in zip(scene.clusters, cells, strict=True)
     ]
     lines.append(Line("All rows", [Cell(f"{scene.result.info.n_kept:,}"), *overall], palette.NEUTRAL))
-    return Grid(column.name, ["Cluster", "Size", *heads], lines)
+    return Grid(title, ["Cluster", "Size", *heads], lines)
 
 
 def number_grid(scene: Scene, columns: Sequence[ProfileColumn]) -> Grid:

@@ -29,8 +29,8 @@ LEVELS_PER_CATEGORY = 3
 class Trait:
     """A numeric column's mean or a category level's share: of all rows, and (k,) of the clusters."""
 
+    column: ProfileColumn
     label: str
-    is_share: bool
     overall: float
     overall_sd: float
     values: np.ndarray
@@ -41,7 +41,7 @@ class Trait:
 
     def spell(self, value: float) -> str:
         """With no more decimals than the column's spread warrants."""
-        if self.is_share:
+        if self.column.kind == "category":
             return text.share(value)
         if self.overall_sd > 0:
             value = round(float(value), max(0, 2 - math.floor(math.log10(self.overall_sd))))
@@ -87,11 +87,11 @@ class Scene:
         """One for a number, and a few for a category."""
         if column.kind == "number":
             at, own, overall = self.number_positions[column.name], self.solution.profile, self.result.population
-            return [Trait(column.name, False, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
+            return [Trait(column, column.name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
         shares = self.solution.shares(column.name)
         sd = np.sqrt(shares.overall * (1 - shares.overall).clip(min=0))
         return [
-            Trait(f"{column.name} = {shares.levels[at]}", True, shares.overall[at], sd[at], shares.share[:, at])
+            Trait(column, f"{column.name} = {shares.levels[at]}", shares.overall[at], sd[at], shares.share[:, at])
             for at in (self.guide or self).telling_levels(column.name)
         ]
 

@@ -19,38 +19,47 @@ from clustering.reports.text import plot_lines, plot_text
 MOST_TRAITS = 20
 MOST_LINE_TRAITS = 12
 STRONG_EFFECT = 2
-ROW_HEIGHT = 30
+MOST_NAMED_COLUMNS = 8
+LINE_HEIGHT = 15
+ROW_HEIGHT = 2 * LINE_HEIGHT
 MAP_HEIGHT = 460
 
 
 def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
-    traits = _leading_traits(scene, MOST_TRAITS)
+    """A column for each shown cluster, and a last one for all rows."""
+    traits = [trait for column in scene.columns[:MOST_TRAITS] for trait in scene.traits(column)][:MOST_TRAITS]
     pairs = list(zip(scene.clusters, scene.positions, strict=True))
     effects = [[*trait.effects(scene.positions).round(3), 0] for trait in traits]
     labels = [[*map(trait.spell, trait.values[scene.positions]), trait.spell(trait.overall)] for trait in traits]
     hovers = [[*(_compare(trait, cluster_label(cluster), at) for cluster, at in pairs), "All rows"] for trait in traits]
     numbers = [cluster["cluster"] for cluster in scene.clusters]
-    room = 7 if narrow else FEW_CLUSTERS
-    trace = heat_map(effects, labels if len(numbers) <= room else None, hovers, colorscale=palette.DIVERGING)
     ticks = {"tickvals": [-STRONG_EFFECT, 0, STRONG_EFFECT], "ticktext": ["−2 SD", "Average", "+2 SD"]}
-    trace |= {"zmin": -STRONG_EFFECT, "zmax": STRONG_EFFECT, "customdata": [[*numbers, None]] * len(traits)}
-    trace |= {"showscale": not narrow, "colorbar": {"thickness": 8, "outlinewidth": 0, **ticks}}
-    heads = [f"{swatch(cluster)}<br>{cluster['cluster']}" for cluster in scene.clusters]
-    if len(numbers) <= 8 and not narrow:
-        width = 90 // (len(numbers) + 1)
-        heads = [
-            f"{swatch(one)} <b>{one['cluster']}</b><br>{plot_lines(one['name'], width, 2)}" for one in scene.clusters
-        ]
-    sides = [plot_lines(trait.label, 22 if narrow else 36, 2) for trait in traits]
+    trace = heat_map(
+        effects,
+        labels if len(numbers) <= (MOST_NAMED_COLUMNS if narrow else FEW_CLUSTERS) else None,
+        hovers,
+        colorscale=palette.DIVERGING,
+        zmin=-STRONG_EFFECT,
+        zmax=STRONG_EFFECT,
+        showscale=not narrow,
+        colorbar={"thickness": 8, "outlinewidth": 0, **ticks},
+        customdata=[[*numbers, None]] * len(traits),
+    )
+    height = max(6, len(traits)) * ROW_HEIGHT
+    sides = [_trait_label(trait, 24 if narrow else 36, height // len(traits) // LINE_HEIGHT) for trait in traits]
     layout = {
-        "xaxis": labelled_axis([*heads, "All"], side="top", tickangle=0, tickfont={"size": 11}),
+        "xaxis": labelled_axis([*_column_heads(scene, narrow), "All"], side="top", tickangle=0, tickfont={"size": 11}),
         "yaxis": labelled_axis(sides, downward=True, tickfont={"size": 11}),
     }
     explanation = "Each cluster's mean or share, in your units. Orange is above that of all rows, and blue below."
-    if len(scene.columns) > MOST_TRAITS:
+    if any(trait.column.role == "describe" for trait in traits):
+        explanation += " Columns in italics were not clustered on."
+    if traits[-1].column != scene.columns[-1]:
         explanation += f" These are the most telling of {len(scene.columns):,} columns."
-    height = 70 + max(6, len(traits)) * ROW_HEIGHT
-    return Chart(f"heat-map-{scene.solution.k}", "Clusters by feature", explanation, [trace], layout, height, "cluster")
+    if len(numbers) < scene.solution.k:
+        explanation += f" It shows {len(numbers)} of the {scene.solution.k:,} clusters."
+    name = f"heat-map-{scene.solution.k}"
+    return Chart(name, "Clusters by feature", explanation, [trace], layout, height + 84, "cluster")
 
 
 def profile_lines_chart(scene: Scene) -> Chart | None:
@@ -82,9 +91,9 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
                 **hover(hovers),
             }
         )
-    width = max(18, 110 // len(columns))
+    width, lines = max(18, 110 // len(columns)), 3 if len(columns) <= 6 else 2
     layout = {
-        "xaxis": labelled_axis([plot_lines(name, width, 2) for name in columns]),
+        "xaxis": labelled_axis([plot_lines(name, width, lines) for name in columns]),
         "yaxis": {"zeroline": True, "title": {"text": "SDs from the mean of all rows"}},
         "showlegend": True,
     }
@@ -194,8 +203,10 @@ def contrast_chart(scene: Scene) -> Chart:
         "marker": {"color": [palette.ABOVE if effect > 0 else palette.BELOW for effect in effects]},
         **hover(_compare(trait, cluster_label(cluster), at) for trait in traits),
     }
+    lines = max(1, MAP_HEIGHT // len(traits) // LINE_HEIGHT - 2)
     labels = [
-        f"<b>{plot_text(trait.label, 30)}</b><br>{trait.spell(trait.values[at])} against {trait.spell(trait.overall)}"
+        f"<b>{_trait_label(trait, 30, lines)}</b><br>"
+        f"{trait.spell(trait.values[at])} against {trait.spell(trait.overall)}"
         for trait in traits
     ]
     layout = {
@@ -206,13 +217,24 @@ def contrast_chart(scene: Scene) -> Chart:
     return Chart("contrast", "What sets it apart", explanation, [trace], layout, MAP_HEIGHT)
 
 
-def _leading_traits(scene: Scene, most: int) -> list[Trait]:
-    return [trait for column in scene.columns[:most] for trait in scene.traits(column)][:most]
+def _column_heads(scene: Scene, narrow: bool) -> list[str]:
+    if narrow or len(scene.clusters) > MOST_NAMED_COLUMNS:
+        return [f"{swatch(cluster)}<br>{cluster['cluster']}" for cluster in scene.clusters]
+    width = 90 // (len(scene.clusters) + 1)
+    return [
+        f"{swatch(cluster)} <b>{cluster['cluster']}</b><br>{plot_lines(cluster['name'], width, 3, cut=text.clip)}"
+        for cluster in scene.clusters
+    ]
+
+
+def _trait_label(trait: Trait, width: int, lines: int) -> str:
+    label = plot_lines(trait.label, width, lines)
+    return f"<i>{label}</i>" if trait.column.role == "describe" else label
 
 
 def _compare(trait: Trait, label: str, at: int) -> str:
     figures = f"{trait.spell(trait.values[at])}, against {trait.spell(trait.overall)} in all rows"
-    return f"<b>{label}</b><br>{plot_text(trait.label, 50)}: {figures}"
+    return f"<b>{label}</b><br>{plot_lines(trait.label, 60, 4)}: {figures}"
 
 
 def _point_hovers(scene: Scene) -> np.ndarray:

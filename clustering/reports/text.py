@@ -3,6 +3,7 @@
 import html
 import math
 import textwrap
+from collections.abc import Callable
 
 UNKNOWN = "–"
 SIGNIFICANT_DIGITS = 4
@@ -37,7 +38,7 @@ def metric(key: str, value: float | None) -> str:
     """The one spelling of a metric of a solution or of a cluster."""
     if key in ("explained", "separated_share", "share", "rule_precision", "rule_coverage"):
         return share(value)
-    if value is not None and key == "size":
+    if value is not None and 1000 <= value < 1e12:
         return f"{value:,.0f}"
     if value is not None and key in ("silhouette", "simplified_silhouette", "stability", "davies_bouldin", "gap"):
         return f"{value:.3f}"
@@ -45,7 +46,7 @@ def metric(key: str, value: float | None) -> str:
 
 
 def clip(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1].rstrip(' ,')}…"
+    return text if len(text) <= width else f"{text[: width - 1].rstrip(' ,…')}…"
 
 
 def shorten(text: str, width: int) -> str:
@@ -61,8 +62,8 @@ def plot_text(text: str, width: int = 80) -> str:
     return html.escape(shorten(text, width), quote=False)
 
 
-def plot_lines(text: str, width: int, lines: int) -> str:
+def plot_lines(text: str, width: int, lines: int, cut: Callable[[str, int], str] = shorten) -> str:
     """Words are shortened rather than broken."""
     wrapped = textwrap.wrap(text, width, break_long_words=False)
     kept = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])]
-    return "<br>".join(plot_text(line, width) for line in kept if line)
+    return "<br>".join(plot_text(cut(line, width), width) for line in kept if line)

@@ -69,6 +69,13 @@
     if (target.closest("[data-png]")) savePng(target.closest(".chart"));
     else if (!target.closest("a")) target.closest("tr[data-selects-k]")?.querySelector("a").click();
   });
+  // A swap can change the height of what lies above the reader. What they look at must not move.
+  const anchorTop = () => document.querySelector("[data-anchor]")?.getBoundingClientRect().top;
+  let topBeforeSwap;
+  document.addEventListener("htmx:beforeSwap", () => (topBeforeSwap = anchorTop()));
+  document.addEventListener("htmx:afterSwap", ({ target }) => {
+    if (target.id === "results" && topBeforeSwap < innerHeight / 2) scrollBy(0, anchorTop() - topBeforeSwap);
+  });
   document.addEventListener("htmx:beforeCleanupElement", ({ target }) => drawn.has(target) && Plotly.purge(target));
   document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "results" && refresh());
   document.addEventListener("themechange", refresh);

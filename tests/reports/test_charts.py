@@ -41,9 +41,9 @@ def test_cluster_colours_stay_apart_for_colour_blind_readers(vision):
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_each_figure_passes_plotlys_validation_with_the_users_markup_escaped(result, name):
-    drawn = figure(result, name, names={(3, 1): "<i>mine</i>"}, column=MARKUP)
+    drawn = figure(result, name, names={(3, 1): "<u>mine</u>"}, column=MARKUP)
     assert drawn.data
-    assert "<i>" not in str(drawn.to_dict())
+    assert "<u>" not in str(drawn.to_dict())
     assert "<b>x" not in str(drawn.to_dict())
 
 

@@ -83,10 +83,13 @@ def serious_violations(page):
 
 def test_a_click_in_one_chart_selects_the_k_everywhere_and_in_the_address(analyst, run):
     page = analyst.open(run, "compare/")
-    click_on(page, chart(page, "Silhouette").locator(".point").nth(3))
+    silhouette = chart(page, "Silhouette")
+    silhouette.evaluate("figure => figure.scrollIntoView({block: 'end'}) || scrollBy(0, 300)")
+    height = silhouette.bounding_box()["y"]
+    click_on(page, silhouette.locator(".point").nth(3))
     expect(page).to_have_url(re.compile(r"\?k=5$"))
     expect(page.locator("tr.selected")).to_contain_text("k = 5")
-    assert page.evaluate("scrollY") > 0
+    assert silhouette.bounding_box()["y"] == pytest.approx(height, abs=1), "the clicked chart stays where it was"
     assert [selected_place(chart(page, title)) for title in ("Silhouette", "SSE", "Size")] == [3, 3, 3]
 
     click_on(page, chart(page, "How rows move between k").locator(".bars .point").first)

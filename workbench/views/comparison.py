@@ -21,6 +21,7 @@ from workbench.services.results import k_choose, k_unchoose
 from workbench.views.run_pages import RunPage, run_page, valid
 
 PREVIEWED_CLUSTERS = 8
+DESCRIBED_CLUSTERS = 5
 
 
 @run_page
@@ -32,6 +33,7 @@ def compare(page: RunPage) -> HttpResponse:
         k=k,
         solution=scene.solution,
         previewed=scene.clusters[:PREVIEWED_CLUSTERS],
+        described=k <= DESCRIBED_CLUSTERS,
         unseen=max(0, k - PREVIEWED_CLUSTERS),
         advice=result.recommendation,
         recommended=result.solution(result.recommendation.k),

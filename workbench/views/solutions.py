@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from clustering.reports import grids, solution_charts
-from clustering.reports.column_charts import STYLES, column_chart
+from clustering.reports.column_charts import STYLES, Style, column_chart
 from clustering.reports.scene import SHOWN_CLUSTERS, Record, Scene, cluster_records
 from workbench.access import fetch
 from workbench.forms.results import ClusterNameForm
@@ -35,7 +35,7 @@ def solution(page: RunPage, k: int) -> HttpResponse:
     if scene.is_crowded and len(found):
         scene = scene.showing(found.slice((listed.number - 1) * SHOWN_CLUSTERS, SHOWN_CLUSTERS))
     columns = _column_page(page, scene, COLUMNS_PER_PAGE)
-    style = next((style for style in STYLES if style == query.get("view")), "mean")
+    style: Style = next((style for style in STYLES if style == query.get("view")), "mean")
     as_tables = query.get("view") == "table"
     return page.render(
         "results/solution.html",
