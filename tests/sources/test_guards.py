@@ -1,6 +1,7 @@
 """Paths, addresses and sizes. Every file and server here is made by the test."""
 
 import gzip
+import ssl
 import threading
 import zipfile
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from ipaddress import ip_network
 
 import pytest
+import trustme
 from pyarrow import fs
 
 from clustering.errors import SourceError
@@ -52,7 +54,7 @@ def test_a_pattern_cannot_climb_out_and_no_roots_allow_nothing(load, rooted):
 
 
 @contextmanager
-def serving(host, status=200, headers=None):
+def serving(host, status=200, headers=None, certificate=None):
     """Yields the address of a table, and the list of requests received."""
     requests = []
 
@@ -69,8 +71,12 @@ def serving(host, status=200, headers=None):
             pass
 
     with HTTPServer((host, 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            certificate.configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://{host}:{server.server_port}/my table.csv", requests
+        yield f"{'https' if certificate else 'http'}://{host}:{server.server_port}/my table.csv", requests
         server.shutdown()
 
 
@@ -82,6 +88,19 @@ def test_a_private_address_is_refused_unless_its_network_is_allowed(load):
         assert requests == []
         dataset = load(address, access=Access(private_networks=FIRST_LOOPBACK))
     assert (values_of(dataset), dataset.manifest.files) == ({"n": [1, 2]}, ("my table.csv",))
+
+
+def test_https_needs_a_trusted_certificate_for_that_host(load, tmp_path, monkeypatch):
+    authority, access = trustme.CA(), Access(private_networks=FIRST_LOOPBACK)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    with serving("127.0.0.1", certificate=authority.issue_cert("127.0.0.1")) as (address, _):
+        assert values_of(load(address, access=access)) == {"n": [1, 2]}
+    for certificate in (authority.issue_cert("127.0.0.2"), trustme.CA().issue_cert("127.0.0.1")):
+        with serving("127.0.0.1", certificate=certificate) as (address, requests):
+            with pytest.raises(SourceError, match="certificate verify failed"):
+                load(address, access=access)
+            assert requests == []
 
 
 def test_a_redirect_is_checked_again(load):
