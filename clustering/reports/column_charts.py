@@ -114,11 +114,11 @@ def _levels(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:
     strength = (share - shares.overall[levels]) / STRONG_DIFFERENCE
     trace = heat_map(strength.round(3), labels, hovers, colorscale=palette.DIVERGING, zmin=-1, zmax=1)
     trace["customdata"] = [[number] * len(levels) for number in _numbers(scene)]
-    heads = [plot_lines(shares.levels[level], 48 // len(levels), 2) for level in levels]
+    heads = [plot_lines(shares.levels[level], 42 // len(levels), 2) for level in levels]
     explanation = "Share of each value. Orange is more common than in all rows, and blue less."
     if len(levels) < len(shares.levels):
         explanation += f" The {len(levels)} commonest are shown."
-    return [trace], labelled_axis(heads, tickangle=0, tickfont={"size": 11}), explanation
+    return [trace], labelled_axis(heads, side="top", tickangle=0, tickfont={"size": 11}), explanation
 
 
 def _row_label(scene: Scene, cluster: Record) -> str:

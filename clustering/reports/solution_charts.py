@@ -13,13 +13,15 @@ from clustering.reports.chart import (
     swatch,
     values,
 )
-from clustering.reports.scene import FEW_CLUSTERS, Scene, Trait
+from clustering.reports.scene import FEW_CLUSTERS, SHOWN_CLUSTERS, Scene, Trait
 from clustering.reports.text import plot_lines, plot_text
 
 MOST_TRAITS = 20
 MOST_LINE_TRAITS = 12
 STRONG_EFFECT = 2
 MOST_NAMED_COLUMNS = 8
+MOST_COLORED_CLUSTERS = 60
+"""Beyond this, a map in full colour is confetti, and labels cover one another."""
 LINE_HEIGHT = 15
 ROW_HEIGHT = 2 * LINE_HEIGHT
 MAP_HEIGHT = 460
@@ -101,7 +103,7 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
     return Chart("profile-lines", "Profile lines", explanation, traces, layout, 400, "cluster")
 
 
-def map_chart(scene: Scene, highlight: int | None = None) -> Chart:
+def map_chart(scene: Scene) -> Chart:
     points, k = scene.solution.map, scene.solution.k
     reach = max(float(np.ptp(points.x)), float(np.ptp(points.y))) or 1.0
     decimals = 5 - int(np.log10(reach))
@@ -114,8 +116,9 @@ def map_chart(scene: Scene, highlight: int | None = None) -> Chart:
         clusters = {"customdata": points.cluster[chosen].tolist(), **hover(hovers[chosen])}
         return {"type": "scatter", "mode": "markers", "marker": marker, **place, **clusters}
 
-    lit = points.cluster == highlight if highlight else np.full(len(colors), True)
-    traces = [dots(~lit, {"color": palette.FAINT})] if highlight else []
+    is_all_lit = k <= MOST_COLORED_CLUSTERS and len(scene.clusters) == min(k, SHOWN_CLUSTERS)
+    lit = np.isin(points.cluster - 1, scene.positions) | is_all_lit
+    traces = [] if is_all_lit else [dots(~lit, {"color": palette.FAINT})]
     for index in np.unique(colors[lit]).tolist():
         marker = {"color": palette.cluster_color(index), "symbol": palette.cluster_symbol(index)}
         traces.append(dots(lit & (colors == index), marker))
@@ -127,6 +130,8 @@ def map_chart(scene: Scene, highlight: int | None = None) -> Chart:
     }
     rows = f"{'All' if len(colors) == scene.result.info.n_kept else 'A sample of'} {len(colors):,} rows"
     explanation = f"{rows}, flattened to two axes. Drag to zoom; double-click to go back."
+    if not is_all_lit:
+        explanation += " Rows of other clusters are grey."
     return Chart(f"map-{k}", "Map", explanation, traces, layout, MAP_HEIGHT, "cluster")
 
 
@@ -254,14 +259,15 @@ def _point_hovers(scene: Scene) -> np.ndarray:
 def _centers(scene: Scene, decimals: int) -> Spec:
     x, y = scene.solution.map.centers[scene.positions].T
     outline = {"color": [cluster["color"] for cluster in scene.clusters], "width": 2}
+    is_labelled = scene.solution.k <= MOST_COLORED_CLUSTERS
     return {
         "type": "scatter",
-        "mode": "markers+text",
+        "mode": "markers+text" if is_labelled else "markers",
         "x": values(x, decimals),
         "y": values(y, decimals),
         "text": [str(at + 1) for at in scene.positions],
         "textfont": {"color": palette.TEXT, "size": 11, "weight": 600},
-        "marker": {"size": 22 if scene.solution.k < 100 else 32, "color": palette.SURFACE, "line": outline},
+        "marker": {"size": 22 if is_labelled else 11, "color": palette.SURFACE, "line": outline},
         "customdata": [at + 1 for at in scene.positions],
         **hover(f"<b>{cluster_label(cluster)}</b><br>{cluster['size']:,} rows" for cluster in scene.clusters),
     }

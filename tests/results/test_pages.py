@@ -147,3 +147,18 @@ def test_the_silhouette_has_one_value_on_every_page_and_in_the_export(solved, ge
     for page in ("compare/", "compare/pair/", "k/2/", "k/2/clusters/1/"):
         assertContains(get(run, page), "0.467")
     assertContains(get(run, "exports/metrics.csv"), ",0.46666666")
+
+
+def test_describe_only_columns_may_lack_values_in_a_cluster_or_in_all_clustered_rows(solved, get):
+    frame = pd.DataFrame(
+        {
+            "x": [0.5, 1, 8, 9, None],
+            "some": [1.5, 2, None, None, 3],
+            "none": [None] * 4 + [1.5],
+            "note": [None] * 4 + ["a"],
+        }
+    )
+    run = solved([2], frame, rules(["x"], describe=["some", "none", "note"]))
+    for page in (*PAGES, "k/2/clusters/1/", "exports/report.html", "exports/workbook.xlsx"):
+        assert get(run, page.format(k=2)).status_code == 200
+    assertContains(get(run, "exports/profiles.csv"), '"none",,,,')

@@ -78,7 +78,7 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
         cluster=record,
         proposed_name=scene.solution.clusters["name"][cluster - 1].as_py(),
         contrast=solution_charts.contrast_chart(scene),
-        map=solution_charts.map_chart(scene, highlight=cluster),
+        map=solution_charts.map_chart(scene),
         neighbors=_neighbors(scene, cluster),
         columns=columns,
         profile_grids=[grids.number_grid(scene, columns), grids.category_grid(scene, columns)],
