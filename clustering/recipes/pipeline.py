@@ -23,6 +23,7 @@ from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
 from clustering.recipes.rows import Rows, RowSource, Tally, read_block
 from clustering.recipes.schema import Recipe
+from clustering.recipes.splitting import drop_rows_in_no_part, part_names
 from clustering.sources.table import Table
 
 STAGE = "Applying the rules"
@@ -66,6 +67,7 @@ def prepare(
     progress(STAGE, 0, STEPS)
     source = _select(plan, table, engine, seed, as_of={})
     require_rows(source.n_rows, source.tally)
+    source = replace(source, read=partial(_read_in_parts, plan, source.read))
     progress(STAGE, 1, STEPS)
     repairs = fit_repairs(plan, source, engine)
     if only:
@@ -123,6 +125,10 @@ def _read_selected(plan: Plan, seed: int, read: Callable[[Any], Rows], block: An
     return select_rows(plan, seed, read(block))
 
 
+def _read_in_parts(plan: Plan, read: Callable[[Any], Rows], block: Any) -> Rows:
+    return drop_rows_in_no_part(plan, read(block))
+
+
 def _read_chosen(only: RowChoice, read: Callable[[Any], Rows], block: Any) -> Rows:
     rows = read(block)
     rows.drop(only.rule, ~only.mask(rows.first_row, len(rows.keep)))
@@ -137,6 +143,7 @@ def _write(plan: Plan, fitted: FittedRecipe, source: RowSource, engine: Engine) 
 
 def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
     rows = read(block)
+    periods = part_names(plan, rows)
     values = repair(plan, fitted.repairs, rows)
     dimensions = encode(plan, fitted.encodings, values.profile, rows.tally)
     low, high = checked_ranges(fitted.encodings, dimensions)
@@ -148,6 +155,7 @@ def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], 
         sample_weight=values.weights,
         ids=pa.table({name: rows.columns[name] for name in plan.ids}),
         profile=values.profile,
+        periods=periods,
     )
     return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, low, high)
 

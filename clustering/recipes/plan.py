@@ -7,7 +7,7 @@ from typing import Literal
 from clustering.errors import RecipeError
 from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC, Scope
 from clustering.recipes.expressions import Expression, derived_expression, filter_expression, names_read
-from clustering.recipes.schema import Aggregate, ColumnRule, Group, Recipe
+from clustering.recipes.schema import Aggregate, ColumnRule, Group, Recipe, Split
 from clustering.sources.table import Column, Kind
 
 
@@ -48,6 +48,7 @@ class Plan:
     ids: tuple[str, ...]
     weight: str | None
     profile: tuple[ProfileColumn, ...]
+    split_by: Column | None
 
     @property
     def features(self) -> list[ProfileColumn]:
@@ -74,6 +75,8 @@ def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
     used = {column.name for column, rule in named.items() if _is_read(rule)} | {*ids, *duplicate_keys}
     used |= {name for expression in stage.derived + stage.filters for name in expression.reads}
     used |= {aggregate.of for aggregate in grouping.aggregates if aggregate.of} if grouping else set()
+    split_by = _split_column(recipe.split, scope, final_names) if recipe.split else None
+    used |= {split_by.name} if split_by else set()
     return Plan(
         recipe=recipe,
         inputs=tuple(column for column in columns if column.name in used),
@@ -84,6 +87,7 @@ def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
         ids=tuple(dict.fromkeys(ids)),
         weight=next((column.name for column, rule in named.items() if rule.role == "weight"), None),
         profile=tuple(sorted(profile, key=lambda column: column.role != "feature")),
+        split_by=split_by,
     )
 
 
@@ -156,6 +160,18 @@ def _duplicate_keys(recipe: Recipe, columns: Sequence[Column], stage: Stage) -> 
         return tuple(column.name for column in columns) if recipe.drop_duplicates else ()
     scope = Scope([*columns, *(Column(expression.name, expression.kind) for expression in stage.derived)])
     return tuple(dict.fromkeys(scope.find(name).name for name in recipe.drop_duplicates))
+
+
+def _split_column(split: Split, scope: Scope, final_names: set[str]) -> Column:
+    column = scope.find(split.by)
+    if column.name not in final_names:
+        raise RecipeError(
+            f"After grouping, “{column.name}” no longer exists, so the run cannot be split by it. "
+            "Group by it too, or split by a summary of it, such as its minimum."
+        )
+    if split.is_by_date and column.kind not in DATED:
+        raise RecipeError(f"“{column.name}” holds {KIND_WORDS[column.kind]}, and periods need dates.")
+    return column
 
 
 def _is_read(rule: ColumnRule) -> bool:

@@ -28,6 +28,8 @@ class PreparedBlock:
 
     Values are after filling and capping and before logs, encoding, scaling and PCA. Describe-only ones may be null.
     """
+    periods: pa.Array | None = None
+    """Under a split rule, the name of the part of all `n_rows` rows; null for a row in none."""
 
 
 @dataclass(frozen=True)

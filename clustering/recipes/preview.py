@@ -15,6 +15,7 @@ from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, Removal
 from clustering.recipes.rows import columns_of
 from clustering.recipes.schema import Recipe
+from clustering.recipes.splitting import find_parts
 from clustering.sources.dataset import Dataset
 from clustering.sources.frames import ArrowBlock
 from clustering.sources.table import Block, Table
@@ -37,6 +38,8 @@ class Preview:
     removed: tuple[Removal, ...]
     shares: dict[str, float]
     """Each feature's share of the mean squared distance between rows, largest first."""
+    parts: dict[str, int]
+    """Under a split rule, the rows of each part."""
     rows: pa.Table
     """The first resulting rows: ids, then features and described columns in the user's units."""
     notes: tuple[str, ...]
@@ -57,6 +60,7 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
     table = Table(plan.inputs, (ArrowBlock(0, len(sample.rows), Held(sample.rows)),))
     try:
         prepared = prepare(table, recipe, LocalEngine(1))
+        parts = find_parts(prepared, LocalEngine(1))
     except RecipeError as error:
         tried_on = f" (Tried on a sample of {len(sample.rows):,} rows.)" if sample.share < 1 else ""
         raise RecipeError(f"{error}{tried_on}") from None
@@ -78,6 +82,7 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
         n_dimensions=len(prepared.fitted.dimension_names),
         removed=tuple(Removal(rule, rows) for rule, rows in removed.items()),
         shares=_distance_shares(prepared),
+        parts={part.name: round(part.n_kept / group_share) for part in parts},
         rows=_first_rows(prepared),
         notes=prepared.notes,
         sample_rows=len(sample.rows) if sample.share < 1 else None,

@@ -84,7 +84,7 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 def as_mask(condition: pa.ChunkedArray) -> np.ndarray:
     """True where the condition holds, and False where it fails or is unknown."""
-    return condition.fill_null(False).to_numpy()
+    return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def as_floats(column: pa.ChunkedArray) -> np.ndarray:

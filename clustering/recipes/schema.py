@@ -1,10 +1,13 @@
 """The rules as the user states them: the recipe file's format."""
 
+import calendar
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,6 +19,7 @@ from clustering.errors import RecipeError
 MAX_RECIPE_BYTES = 2_000_000
 MAX_DERIVED = 200
 MAX_FILTERS = 100
+MAX_PARTS = 200
 PROBLEMS_SHOWN = 3
 
 Role = Literal["feature", "describe", "id", "weight", "ignore"]
@@ -139,6 +143,76 @@ class Group(Rule):
     aggregates: Annotated[tuple[Aggregate, ...], Field(min_length=1)]
 
 
+def _days_of(edge: int | str) -> tuple[datetime.date, datetime.date]:
+    """The first and last day of a year, a month or a day."""
+    if match := re.fullmatch(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", str(edge)):
+        year, month, day = (int(digits) if digits else None for digits in match.groups())
+        with suppress(ValueError):
+            first = datetime.date(year or 0, 1 if month is None else month, 1 if day is None else day)
+            last_month = month or 12
+            return first, first.replace(month=last_month, day=day or calendar.monthrange(first.year, last_month)[1])
+    problem = f"“{edge}” is not a year, a month or a day" if edge else "give the period a start and an end"
+    raise ValueError(f"{problem}, such as 1986, 1986-03 or 1986-03-15")
+
+
+class Period(Rule):
+    """Both ends are inside it."""
+
+    start: int | Text
+    end: int | Text
+    name: Name | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.first_day > self.last_day:
+            raise ValueError(f"the period ends ({self.end}) before it starts ({self.start})")
+        return self
+
+    @property
+    def first_day(self) -> datetime.date:
+        return _days_of(self.start)[0]
+
+    @property
+    def last_day(self) -> datetime.date:
+        return _days_of(self.end)[1]
+
+    @property
+    def label(self) -> str:
+        edges = list(dict.fromkeys([str(self.start), str(self.end)]))
+        return self.name or ("-" if all(map(str.isdecimal, edges)) else " to ").join(edges)
+
+
+class Split(Rule):
+    """With neither `periods` nor `every`, each value of the column is a part."""
+
+    by: Name
+    periods: Annotated[tuple[Period, ...], Field(max_length=MAX_PARTS)] = ()
+    every: Literal["year", "quarter", "month"] | None = None
+    fit: Literal["each", "all", "first"] = "each"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.periods and self.every:
+            raise ValueError('give either "periods" or "every", not both')
+        for earlier, later in pairwise(self.in_order):
+            if later.first_day <= earlier.last_day:
+                raise ValueError(
+                    f"the periods “{earlier.label}” and “{later.label}” overlap, as both hold {later.first_day}"
+                )
+        for label, uses in Counter(period.label for period in self.periods).items():
+            if uses > 1:
+                raise ValueError(f"two periods are named “{label}”")
+        return self
+
+    @property
+    def in_order(self) -> list[Period]:
+        return sorted(self.periods, key=lambda period: period.first_day)
+
+    @property
+    def is_by_date(self) -> bool:
+        return bool(self.periods or self.every)
+
+
 class Recipe(Rule):
     """Columns that no rule names are ignored. Only lists carry order, so any JSON store keeps a recipe intact."""
 
@@ -152,6 +226,7 @@ class Recipe(Rule):
     scale: Scale = "standard"
     unit_length: bool = False
     pca: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] | None = None
+    split: Split | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -30,6 +30,8 @@ class Draft {
     for (const step of [...this.derived, ...this.aggregates]) step.of &&= find(step.of);
     this.groupKeys = (recipe.group?.by ?? []).map(find);
     this.duplicateKeys = Array.isArray(recipe.drop_duplicates) ? recipe.drop_duplicates.map(find) : [];
+    const { by, every, periods = [], fit = "each" } = recipe.split ?? {};
+    this.split = { by: by && find(by), into: every ?? (periods.length ? "periods" : "values"), periods: periods.map((period) => ({ ...period })), fit };
     this.listed = (recipe.columns ?? []).flatMap(({ names, ...rule }) =>
       names.map((name) => Object.assign(find(name), { rule: { role: "feature", ...rule } })),
     );
@@ -109,7 +111,15 @@ class Draft {
       sample: sample ?? 1,
       columns,
       ...settings,
+      split: this.splitRule(),
     };
+  }
+
+  splitRule() {
+    const { by, into, fit } = this.split;
+    if (!by) return null;
+    if (into !== "periods") return { by: by.name, every: into === "values" ? null : into, fit };
+    return { by: by.name, periods: this.split.periods.map(({ start, end, name }) => ({ start: start ?? "", end: end ?? "", name })), fit };
   }
 }
 

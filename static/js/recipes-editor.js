@@ -14,6 +14,7 @@
   const isRestored = stored?.startedFrom === startedFrom;
   const draft = new Draft(isRestored ? stored.recipe : data.recipe, data.columns, data.defaults);
   const showColumns = setUpColumns(draft, changed);
+  const showSplit = setUpSplit(draft, changed, offer);
   const stepRows = new WeakMap();
 
   let timer;
@@ -177,6 +178,7 @@
     showSteps("aggregates", draft.aggregates, () => "aggregate-step");
     showDuplicateKeys();
     showGroupKeys();
+    showSplit();
     byId("duplicate-keys").hidden = !draft.settings.drop_duplicates;
     byId("aggregates").hidden = byId("add-aggregate").disabled = !draft.isGrouped;
     byId("add-part").disabled = !draft.columns.some(({ kind }) => [...DATED, "time"].includes(kind));

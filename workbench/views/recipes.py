@@ -83,6 +83,7 @@ def _preview_context(result: Preview) -> dict[str, Any]:
     rest = list(result.shares.values())[SHARES_SHOWN:]
     return {
         "preview": result,
+        "parts": list(result.parts.items()),
         "shares": list(islice(result.shares.items(), SHARES_SHOWN)),
         "largest_share": max(result.shares.values()) or 1,
         "shares_are_equal": len(result.shares) > 3 and len(set(result.shares.values())) == 1,
