@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from clustering.analysis.glossary import METRICS
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
-from clustering.reports import solution_charts
+from clustering.reports import period_charts, solution_charts
 from clustering.reports.chart import Chart
 from clustering.reports.column_charts import STYLES, Style, column_chart
 from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, metric_chart
@@ -24,14 +24,16 @@ _OF_A_SOLUTION: dict[str, Callable[[Scene], Chart | None]] = {
     "size_histogram": solution_charts.size_histogram,
 }
 FIGURES = (*METRICS, *CHARTED_CLUSTER_METRICS, "flow", *_OF_A_SOLUTION, *STYLES)
+PERIOD_FIGURES = tuple(f"period_{key}" for key in ("share", *period_charts.STATISTICS))
 
 
 def figure(
     result: Result, name: str, k: int | None = None, names: Names | None = None, column: str | None = None
 ) -> go.Figure:
     """One of `FIGURES`. `k` defaults to the recommended one, and `column` to the one that separates most."""
-    if name not in FIGURES:
-        raise ClusteringError(f"There is no figure “{name}”. Choose from: {', '.join(FIGURES)}.")
+    known = FIGURES + (PERIOD_FIGURES if result.split else ())
+    if name not in known:
+        raise ClusteringError(f"There is no figure “{name}”. Choose from: {', '.join(known)}.")
     k = k or result.recommendation.k
     of_a_scene = _OF_A_SOLUTION | {style: partial(_of_a_column, column, style) for style in STYLES}
     chart: Chart | None
@@ -39,6 +41,8 @@ def figure(
         chart = metric_chart(result, name, k)
     elif name in CHARTED_CLUSTER_METRICS:
         chart = cluster_metric_chart(result, name, k, names)
+    elif name in PERIOD_FIGURES:
+        chart = _across_parts(name.removeprefix("period_"), column, make_scene(result, k, names))
     elif name == "flow":
         chart = flow_chart(result, ks_around(result.ks, k), k, names)
     else:
@@ -47,6 +51,14 @@ def figure(
         raise ClusteringError(f"The figure “{name}” cannot be drawn for this run at k = {k}.")
     title = {"text": plot_text(chart.title), "x": 0.01, "y": 0.98, "yanchor": "top"}
     return go.Figure(chart.figure).update_layout(title=title, margin_t=90, height=chart.height + 90)
+
+
+def _across_parts(key: str, name: str | None, scene: Scene) -> Chart | None:
+    timeline = period_charts.Timeline.of(scene)
+    if key == "share":
+        return period_charts.share_chart(timeline)
+    name = name or next((column.name for column in scene.columns if column.kind == "number"), None)
+    return period_charts.statistic_chart(timeline, name, key) if name else None
 
 
 def _of_a_column(name: str | None, style: Style, scene: Scene) -> Chart:

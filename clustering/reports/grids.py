@@ -28,6 +28,7 @@ class Cell:
     text: str
     note: str = ""
     is_best: bool = False
+    is_flagged: bool = False
 
 
 @dataclass(frozen=True)

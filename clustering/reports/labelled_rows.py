@@ -12,10 +12,11 @@ import pyarrow.parquet as pq
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 from clustering.reports.scene import Names
-from clustering.reports.tables import cluster_names, join_columns, label_columns
+from clustering.reports.tables import cluster_names, join_columns, label_columns, period_column
 from clustering.sources.table import Table
 
-Labelled = Iterator[tuple[pa.Table, dict[int, pa.Array]]]
+Labelled = Iterator[tuple[pa.Table, pa.ChunkedArray | None, dict[int, pa.Array]]]
+"""Rows with their periods and, for each k, their clusters."""
 
 
 def untraceable_keys(result: Result, source: Table) -> list[str]:
@@ -31,7 +32,10 @@ def labelled_tables(result: Result, source: Table, ks: Sequence[int], names: Nam
         raise ClusteringError(f"The rows were grouped by “{keys[0]}”, which is not a column of the dataset.")
     named = cluster_names(result, ks, names)
     match = _by_position if result.info.fitted.recipe.group is None else _by_key
-    return (join_columns({}, rows, label_columns(clusters, named)) for rows, clusters in match(result, source, ks))
+    return (
+        join_columns(period_column(periods), rows, label_columns(clusters, named))
+        for rows, periods, clusters in match(result, source, ks)
+    )
 
 
 def parquet_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
@@ -55,7 +59,7 @@ def _source_tables(source: Table) -> Iterator[pa.Table]:
 
 def _by_position(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
     for rows, assigned in zip(_source_tables(source), result.assignments(ks), strict=True):
-        yield rows, assigned.clusters
+        yield rows, assigned.period, assigned.clusters
 
 
 def _by_key(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
@@ -65,13 +69,18 @@ def _by_key(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
     order = pc.sort_indices(groups)
     groups = groups.take(order).to_numpy()
     clusters = {k: pa.concat_arrays([block.clusters[k] for block in blocks]).take(order) for k in ks}
+    periods = pa.chunked_array(block.period for block in blocks).take(order) if result.split else None
     for rows in _source_tables(source):
         # Searching the sorted keys for a block's distinct ones spares each block a hash table of all groups.
         own = _key_texts(rows, keys).combine_chunks().dictionary_encode()
         wanted = own.dictionary.to_numpy(zero_copy_only=False)
         places = np.searchsorted(groups, wanted).clip(max=len(groups) - 1)
         found = pa.array(places, mask=groups[places] != wanted).take(own.indices)
-        yield rows, {k: numbers.take(found) for k, numbers in clusters.items()}
+        yield (
+            rows,
+            None if periods is None else periods.take(found),
+            {k: numbers.take(found) for k, numbers in clusters.items()},
+        )
 
 
 def _key_texts(table: pa.Table, keys: Sequence[str]) -> pa.ChunkedArray:

@@ -9,13 +9,14 @@ import jinja2
 
 from clustering.analysis.glossary import VERDICTS
 from clustering.analysis.result import Result
-from clustering.reports import grids, solution_charts, text
+from clustering.reports import grids, period_charts, solution_charts, text
 from clustering.reports.column_charts import column_chart
 from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, explain, metric_charts
 from clustering.reports.flow_chart import flow_chart, ks_around
 from clustering.reports.scene import Names, make_scene
 
 MOST_COLUMNS = 12
+MOST_TRENDS = 6
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,12 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
     scene = make_scene(result, k, names)
     columns = scene.columns[:MOST_COLUMNS]
     overview = solution_charts.size_histogram if scene.is_crowded else solution_charts.profile_lines_chart
+    timeline = period_charts.Timeline.of(scene) if result.split else None
     return _template().render(
+        timeline=timeline,
+        part_grid=timeline and period_charts.match_grid(timeline),
+        share_chart=timeline and period_charts.share_chart(timeline),
+        trends=[period_charts.column_charts(timeline, column) for column in columns[:MOST_TRENDS] if timeline],
         cover=cover,
         result=result,
         scene=scene,

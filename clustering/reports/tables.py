@@ -1,11 +1,19 @@
-"""The exported tables. What can be long comes in pieces with the same columns. `ks` defaults to all."""
+"""The exported tables. What can be long comes in pieces with the same columns. `ks` defaults to all.
 
-from collections.abc import Iterator, Sequence
+The tables of a split run cover all of its parts, and have a leading `period` column.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from clustering.analysis.matching import POOR_BELOW
 from clustering.analysis.result import Result
+from clustering.analysis.solution import Solution
 from clustering.reports.scene import Names, named_clusters
 
 Ks = Sequence[int] | None
@@ -29,23 +37,52 @@ STATISTICS = ("mean", "sd", "min", "max", "q1", "median", "q3")
 WIDE_STATISTICS = ("mean", "sd", "min", "max")
 
 
+class Pieces(Protocol):
+    def __call__(self, result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]: ...
+
+
+def _for_each_part(pieces: Callable[[Result, Sequence[int], Names | None], Iterator[pa.Table]]) -> Pieces:
+    @wraps(pieces)
+    def of_all_parts(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+        for part in result.parts or [result]:
+            for table in pieces(part, [k for k in ks or part.ks if not part.split or k in part.ks], names):
+                yield table.add_column(0, "period", pa.repeat(part.period, len(table))) if part.split else table
+
+    return of_all_parts
+
+
 def metrics_table(result: Result, ks: Ks = None) -> pa.Table:
-    return pa.Table.from_pylist([row for row in result.metrics if row["k"] in (ks or result.ks)], METRIC_COLUMNS)
+    return pa.concat_tables(_metric_tables(result, ks))
 
 
 def clusters_table(result: Result, ks: Ks = None, names: Names | None = None) -> pa.Table:
-    return pa.concat_tables(_clusters(result, k, names).select(["k", *CLUSTER_COLUMNS]) for k in ks or result.ks)
+    return pa.concat_tables(_cluster_tables(result, ks, names))
 
 
 def profiles_table(result: Result, ks: Ks = None, names: Names | None = None) -> pa.Table:
     return pa.concat_tables(profile_tables(result, ks, names))
 
 
-def profile_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+@_for_each_part
+def _metric_tables(result: Result, ks: Sequence[int], _: Names | None) -> Iterator[pa.Table]:
+    yield pa.Table.from_pylist([row for row in result.metrics if row["k"] in ks], METRIC_COLUMNS)
+
+
+@_for_each_part
+def _cluster_tables(result: Result, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
+    for k in ks:
+        clusters = _clusters(result, k, names)
+        columns = {name: clusters[name] for name in ("k", *CLUSTER_COLUMNS)}
+        is_matched = result.split and not result.split.is_fitted_once
+        yield pa.table(columns | (_match_columns(result.solution(k)) if is_matched else {}))
+
+
+@_for_each_part
+def profile_tables(result: Result, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
     """One row for each cluster and numeric column."""
     features = result.info.numbers
     roles = {column.name: column.role for column in result.info.fitted.profile_columns}
-    for k in ks or result.ks:
+    for k in ks:
         profile = result.solution(k).profile
         each = np.tile(np.arange(len(features)), k)
         columns = {
@@ -58,10 +95,11 @@ def profile_tables(result: Result, ks: Ks = None, names: Names | None = None) ->
         yield _per_cluster(_clusters(result, k, names), len(features), columns)
 
 
-def category_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
+@_for_each_part
+def category_tables(result: Result, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
     """One row for each cluster and level of a category."""
     categories = [category.name for category in result.info.categories]
-    for k in ks or result.ks:
+    for k in ks:
         shares = [result.solution(k).shares(name) for name in categories]
         features = [name for name, part in zip(categories, shares, strict=True) for _ in part.levels]
         share = np.hstack([np.empty((k, 0)), *(part.share for part in shares)])
@@ -79,7 +117,14 @@ def category_tables(result: Result, ks: Ks = None, names: Names | None = None) -
 
 def wide_profile_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
     """One row for each cluster."""
-    for k in ks or result.ks:
+    pieces = _wide_profile_tables(result, ks, names)
+    # Each part has columns for its own levels.
+    return iter([pa.concat_tables(pieces, promote_options="default")]) if result.split else pieces
+
+
+@_for_each_part
+def _wide_profile_tables(result: Result, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
+    for k in ks:
         solution = result.solution(k)
         clusters = _clusters(result, k, names)
         columns = {name: clusters[name] for name in ("k", "cluster", "name", "size", "share")}
@@ -98,7 +143,12 @@ def assignment_tables(result: Result, ks: Ks = None, names: Names | None = None)
     ks = ks or result.ks
     named = cluster_names(result, ks if len(ks) == 1 else [], names)
     for block in result.assignments(ks):
-        yield join_columns({"row": pa.array(block.row)}, block.ids, label_columns(block.clusters, named))
+        leading = period_column(block.period) | {"row": pa.array(block.row)}
+        yield join_columns(leading, block.ids, label_columns(block.clusters, named))
+
+
+def period_column(periods: pa.ChunkedArray | None) -> dict[str, pa.ChunkedArray]:
+    return {} if periods is None else {"period": periods}
 
 
 def cluster_names(result: Result, ks: Sequence[int], names: Names | None) -> dict[int, pa.Array]:
@@ -130,6 +180,17 @@ def join_columns(before: dict[str, pa.Array], own: pa.Table, after: dict[str, pa
 
 def _clusters(result: Result, k: int, names: Names | None) -> pa.Table:
     return named_clusters(result.solution(k), names).add_column(0, "k", pa.array(np.full(k, k)))
+
+
+def _match_columns(solution: Solution) -> dict[str, pa.Array]:
+    """Empty for the part that numbers the clusters."""
+    match, nothing = solution.match, [None] * solution.k
+    quality = pa.array(match.quality if match else nothing, pa.float64())
+    return {
+        "matched_with": pa.array([match.against] * solution.k if match else nothing, pa.string()),
+        "match_quality": quality,
+        "poor_match": pc.less(quality, POOR_BELOW),
+    }
 
 
 def _per_cluster(clusters: pa.Table, repeats: int, columns: dict[str, pa.Array]) -> pa.Table:

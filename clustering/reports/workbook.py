@@ -53,8 +53,9 @@ def _whole(pieces: Iterable[pa.Table]) -> pa.Table | None:
 
 def _summary(result: Result, cover: Cover, too_large: list[str]) -> list[tuple[str, str | int]]:
     advice = result.recommendation
-    lines: list[tuple[str, str | int]] = [("Run", cover.title), ("Rows clustered", result.info.n_kept)]
-    lines += [("Rows left out", f"{rows:,}: {rule}") for rule, rows in result.info.removed]
+    lines: list[tuple[str, str | int]] = [("Run", cover.title), ("Rows clustered", result.overall.n_kept)]
+    lines += [("Rows left out", f"{rows:,}: {rule}") for rule, rows in result.overall.removed]
+    lines += [("Too few rows", shortfall) for shortfall in (result.split.shortfalls if result.split else [])]
     lines += [("Recommended k", advice.k), *(("", reason) for reason in advice.reasons)]
     if advice.edge_note:
         lines.append(("", advice.edge_note))

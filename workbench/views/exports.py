@@ -5,6 +5,8 @@ from pathlib import PurePath
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from clustering.analysis.result import Result
+from workbench.models import Run
 from workbench.services.exports import DOWNLOADS, downloads_of, export_stream
 from workbench.views.run_pages import RunPage, run_page
 
@@ -28,10 +30,14 @@ def download(page: RunPage, file: str) -> StreamingHttpResponse:
     k = page.asked_k()
     if file not in {download.name for download in DOWNLOADS} or (k is None and page.request.GET.get("k")):
         raise Http404
+    return export_response(page.run, page.result, file, k)
+
+
+def export_response(run: Run, result: Result, file: str, k: int | None) -> StreamingHttpResponse:
     path = PurePath(file)
     saved_as = f"{path.stem}_k{k}{path.suffix}" if k and path.suffix != ".json" else file
     return StreamingHttpResponse(
-        export_stream(run=page.run, result=page.result, name=file, k=k),
+        export_stream(run=run, result=result, name=file, k=k),
         content_type=CONTENT_TYPES[path.suffix],
         headers={"Content-Disposition": str(content_disposition_header(True, saved_as))},
     )
