@@ -32,9 +32,16 @@ ONE_TASK_CELLS = 200_000
 """Up to this size a Spark job costs more than a pass, so one task makes them all. The result is the same."""
 
 
-def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fit, result: Result, part: Path) -> None:
-    """`result` holds the solutions so far, all of a smaller k."""
-    job = partial(_write_solution, blocks, result, part)
+def write_solution(
+    engine: Engine,
+    blocks: Sequence[Ref[PreparedBlock]],
+    fit: Fit,
+    result: Result,
+    part: Path,
+    known: pa.Table | None = None,
+) -> None:
+    """`result` holds the solutions so far, all of a smaller k. Clusters that are `known` keep their name and colour."""
+    job = partial(_write_solution, blocks, result, part, known)
     if result.info.n_kept * result.info.row_width <= ONE_TASK_CELLS:
         list(engine.spread(job, [fit]))
     else:
@@ -42,7 +49,9 @@ def write_solution(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], fit: Fi
     discard(fit.labels)
 
 
-def _write_solution(blocks: Sequence[Ref[PreparedBlock]], result: Result, part: Path, engine: Engine, fit: Fit) -> None:
+def _write_solution(
+    blocks: Sequence[Ref[PreparedBlock]], result: Result, part: Path, known: pa.Table | None, engine: Engine, fit: Fit
+) -> None:
     info, run = result.info, result.folder / storage.RUN
     earlier = result.solution(result.ks[-1]) if result.ks else None
     items = list(zip(range(len(blocks)), blocks, fit.labels, strict=True))
@@ -54,7 +63,10 @@ def _write_solution(blocks: Sequence[Ref[PreparedBlock]], result: Result, part: 
     met, hits = try_rules(engine, items, rules, info)
     discard(measures.pieces)
 
-    colors = inherit_colors(flows, earlier.clusters["color"].to_numpy(), fit.k) if earlier else np.arange(fit.k)
+    if known is not None:
+        names, colors = known["name"], known["color"]
+    else:
+        colors = inherit_colors(flows, earlier.clusters["color"].to_numpy(), fit.k) if earlier else np.arange(fit.k)
     columns = {
         "cluster": np.arange(1, fit.k + 1),
         "name": names,

@@ -38,7 +38,7 @@ def write_geometry(clusters: Clusters, measures: Measures, info: RunInfo, run: P
 
     storage.save_array(part, "silhouettes", silhouettes.plot)
     storage.save_arrays(part, Probe(probe.X, probe.labels, probe.weight))
-    storage.save_arrays(part, _nearest_clusters(clusters.centers))
+    storage.save_arrays(part, nearest_clusters(clusters.centers))
     _write_map(sample, clusters.centers, storage.load_arrays(run, Frame), part)
     separation = measure_separation(sample, clusters.means, _one_hot_dimensions(info), info.seed)
     return Geometry(_davies_bouldin(spread), silhouettes, separation, len(sample))
@@ -65,7 +65,7 @@ def _davies_bouldin(spread: Spread) -> float | None:
     return float(np.mean((spread.radius + spread.radius[rivals]) / apart))
 
 
-def _nearest_clusters(centers: np.ndarray) -> Neighbors:
+def nearest_clusters(centers: np.ndarray) -> Neighbors:
     labels = nearest_others(centers, NEIGHBORS)
     squares = np.array([squared_distances_to(centers, column.copy(), centers) for column in labels.T])
     return Neighbors(labels + 1, np.sqrt(squares.T).reshape(labels.shape))

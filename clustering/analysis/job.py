@@ -1,32 +1,32 @@
 """The one job behind the worker, the command and `sweep`: prepare, fit each k, describe it, publish it."""
 
+import operator
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from clustering.analysis import storage
-from clustering.analysis.describe import write_solution
 from clustering.analysis.evidence import weigh_evidence
-from clustering.analysis.ks import check_ks, format_ks
+from clustering.analysis.ks import check_ks
 from clustering.analysis.result import Result
 from clustering.analysis.selection import Selection
+from clustering.analysis.solving import Sweep, refuse_passed_ks, solve
+from clustering.analysis.split_job import share_evidence, solve_parts
 from clustering.analysis.storage import Publisher, Publishing
-from clustering.analysis.survey import describe_run, take_census, write_run
 from clustering.engines.base import Engine
-from clustering.errors import ClusteringError, TooFewRowsError
-from clustering.kmeans.fitter import Fitter
+from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
 from clustering.progress import Progress, silent
 from clustering.recipes.pipeline import prepare
-from clustering.recipes.prepared import Prepared
 from clustering.recipes.schema import Recipe
 from clustering.sources.table import Table
 
 LARGEST_K_WITH_EVIDENCE = 100
+LARGEST_MATCHED_K = 3_000
 EVIDENCE_TASKS_PER_SLOT = 4
 DEFAULT_OPTIONS = KMeansOptions()
-IDENTITY = {"seed", "options", "fitted", "fingerprint", "blocks"}
 
 
 def run_sweep(
@@ -50,27 +50,21 @@ def run_sweep(
     ks, folder = check_ks(ks), folder.resolve()
     if seed < 0:
         raise ClusteringError(f"The seed must be 0 or more, not {seed}.")
-    finished = Result(folder).ks
-    if late := [k for k in ks if k < max(finished, default=0) and k not in finished]:
-        raise ClusteringError(f"This run has passed k = {format_ks(late)} already. Start a new run for a smaller k.")
+    refuse_passed_ks(ks, folder)
+    if recipe.split and recipe.split.fit == "each" and ks[-1] > LARGEST_MATCHED_K:
+        raise ClusteringError(f"Parts can be matched up to k = {LARGEST_MATCHED_K:,}. For more clusters, fit once.")
     if selection:
         selection.check(table.n_rows)
 
     publisher = Publisher(folder, publishing, scratch)
     prepared = prepare(table, recipe, engine, seed=seed, progress=progress, only=selection)
-    fitter = Fitter(engine, prepared.blocks, options=options, seed=seed, progress=progress)
-    if ks[0] > fitter.n_distinct:
-        rows = "1 distinct row" if fitter.n_distinct == 1 else f"{fitter.n_distinct:,} distinct rows"
-        raise TooFewRowsError(f"The data has only {rows} in the chosen features, too few for k = {ks[0]:,}.")
-    progress("Profiling all rows", 0, 1)
-    _open_run(engine, prepared, options, seed, publisher)
-    for k in ks:
-        if k > fitter.n_distinct:
-            publisher.add(storage.SKIPPED.format(k))
-    possible = [k for k in ks if k <= fitter.n_distinct]
-    _solve(engine, prepared, fitter, [k for k in possible if k not in finished], publisher, progress)
+    sweep = Sweep(engine, ks, options, seed, progress)
+    if recipe.split:
+        solve_parts(sweep, recipe.split, prepared, publisher)
+    else:
+        solve(sweep, prepared, publisher)
 
-    routine = [k for k in possible if k <= LARGEST_K_WITH_EVIDENCE]
+    routine = [k for k in Result(folder).ks if k in ks and k <= LARGEST_K_WITH_EVIDENCE]
     add_evidence(folder, routine, engine=engine, progress=progress, publishing=publishing, scratch=scratch)
     return Result(folder)
 
@@ -86,34 +80,15 @@ def add_evidence(
 ) -> None:
     """Measure stability and the gap statistic for the solutions that lack them, from their stored samples."""
     result, publisher = Result(folder.resolve()), Publisher(folder, publishing, scratch)
-    wanted = [k for k in ks if result.solution(k).evidence is None]
+    ks, split = [result.solution(k).k for k in ks], result.split
+    fits = [Result(split.fitted_folder)] if split and split.is_fitted_once else result.parts or [result]
+    wanted = [(fit.folder, k) for fit in fits for k in ks if k in fit.ks and fit.solution(k).evidence is None]
     step = EVIDENCE_TASKS_PER_SLOT * engine.slots
     for start in range(0, len(wanted), step):
         progress("Testing stability", start, len(wanted))
         batch = wanted[start : start + step]
-        for k, evidence in zip(batch, engine.map(partial(weigh_evidence, result.folder), batch), strict=True):
-            publisher.add(storage.EVIDENCE.format(k), evidence)
-
-
-def _open_run(engine: Engine, prepared: Prepared, options: KMeansOptions, seed: int, publisher: Publisher) -> None:
-    census = take_census(engine, prepared, seed)
-    info = describe_run(prepared, census, options, seed)
-    if not (publisher.folder / storage.RUN).exists():
-        with publisher.part(storage.RUN) as part:
-            write_run(engine, prepared.blocks, census, info, part)
-    elif Result(publisher.folder).info.model_dump(include=IDENTITY) != info.model_dump(include=IDENTITY):
-        raise ClusteringError("The folder holds a run with other data, rules, options or seed. Start a new run.")
-
-
-def _solve(
-    engine: Engine, prepared: Prepared, fitter: Fitter, ks: list[int], publisher: Publisher, progress: Progress
-) -> None:
-    if not ks:
-        return
-    result = Result(publisher.folder)
-    after = result.solution(result.ks[-1]).centers.copy() if result.ks else None
-    for done, fit in enumerate(fitter.fit_each(ks, after=after)):
-        progress(f"Describing k = {fit.k}", done, len(ks))
-        publisher.add(storage.SEARCH, fitter.trace)
-        with publisher.part(storage.SOLUTION.format(fit.k)) as part:
-            write_solution(engine, prepared.blocks, fit, Result(publisher.folder), part)
+        found = engine.map(operator.call, [partial(weigh_evidence, *solution) for solution in batch])
+        for (own_folder, k), evidence in zip(batch, found, strict=True):
+            replace(publisher, folder=own_folder).add(storage.EVIDENCE.format(k), evidence)
+    if split and split.is_fitted_once:
+        share_evidence(split, ks, publisher)

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from clustering.analysis import storage
 from clustering.analysis.blocks import row_numbers, row_weights
@@ -143,5 +142,4 @@ def _rank(block: PreparedBlock, keys: np.ndarray, labels: np.ndarray, k: int) ->
 def _write_rows(block: PreparedBlock, labels: np.ndarray, distance: np.ndarray, part: Path, number: int) -> None:
     clusters, distances = np.zeros(block.n_rows, np.int32), np.full(block.n_rows, np.nan, np.float32)
     clusters[block.kept], distances[block.kept] = labels + 1, distance
-    table = pa.table({"cluster": clusters, "distance": distances})
-    storage.save_table(part, f"rows/{number}", table, use_dictionary=["cluster"], compression="none")
+    storage.save_rows(part, number, clusters, distances)

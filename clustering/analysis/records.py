@@ -65,6 +65,27 @@ class RunInfo(BaseModel):
         raise KeyError(name)
 
 
+class PartInfo(BaseModel):
+    name: str
+    n_kept: int
+    blocks: list[int]
+    """The blocks of the whole run that hold its rows. Its own result has only these."""
+
+
+class SplitInfo(BaseModel):
+    parts: list[PartInfo]
+
+
+class PartMatch(BaseModel):
+    """How the clusters of a part got their numbers."""
+
+    order: list[int]
+    """For each cluster, its place in the fit."""
+    against: str | None = None
+    """The earlier part that it was matched with; none if both have the same fit."""
+    quality: list[float] | None = None
+
+
 class Driver(BaseModel):
     feature: str
     share: float

@@ -1,6 +1,5 @@
 """Reads a result folder: stored summaries only, so that a page needs milliseconds and no Numba."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +14,10 @@ from clustering.analysis.choice import Candidate, Recommendation, recommend
 from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.glossary import METRICS
 from clustering.analysis.ks import format_ks
-from clustering.analysis.records import FORMAT, Flows, Frame, Profile, RunInfo
+from clustering.analysis.records import Flows, Frame, Profile, RunInfo
 from clustering.analysis.rows import Rows, read_rows
 from clustering.analysis.solution import Solution
+from clustering.analysis.split import SplitRun, StoredPart
 from clustering.errors import ClusteringError
 from clustering.kmeans.trace import DataTrace
 
@@ -29,23 +29,44 @@ class Assignments:
     row: np.ndarray
     ids: pa.Table
     clusters: dict[int, pa.Array]
+    period: pa.ChunkedArray | None = None
+    """In a split run, each row's part."""
 
 
 class Result:
-    """The solutions that were published when this object was made."""
+    """The solutions that were published when this object was made.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.ks = storage.published_ks(folder, storage.SOLUTION)
-        self._run = folder / storage.RUN
+    Of a split run it shows one part, by default the first. The recommendation and the assignments cover all parts.
+    """
+
+    def __init__(self, folder: Path, part: int | None = None, *, split: SplitRun | None = None) -> None:
+        self.split = split or SplitRun.find(folder)
+        self.part: StoredPart | None = None
+        if self.split:
+            self.part = self.split.leading if part is None else self.split.part(part)
+        self.folder = self.part.folder if self.part else folder
+        self.ks = self.part.ks if self.part else storage.published_ks(folder, storage.SOLUTION)
+        self._run = self.folder / storage.RUN
         self._solutions: dict[int, Solution] = {}
+
+    @property
+    def period(self) -> str | None:
+        return self.part.name if self.part else None
+
+    @cached_property
+    def parts(self) -> list["Result"]:
+        """Those that have a solution; none unless the run is split."""
+        split = self.split
+        return [Result(split.folder, part.number, split=split) for part in split.parts if part.ks] if split else []
 
     @cached_property
     def info(self) -> RunInfo:
-        record = json.loads((self._run / "RunInfo.json").read_bytes())
-        if record["format"] != FORMAT:
-            raise ClusteringError(f"This result has format {record['format']}, and this version reads {FORMAT}.")
-        return RunInfo.model_validate(record)
+        return storage.load_info(self._run)
+
+    @property
+    def overall(self) -> RunInfo:
+        """`info` for the rows of all parts."""
+        return self.split.info if self.split else self.info
 
     @cached_property
     def trace(self) -> DataTrace:
@@ -72,6 +93,8 @@ class Result:
 
     @cached_property
     def recommendation(self) -> Recommendation:
+        if self.split:
+            return self.split.recommendation
         candidates = [Candidate(solution.summary, solution.evidence) for solution in map(self.solution, self.ks)]
         return recommend(candidates, self.trace.distinct_rows)
 
@@ -96,12 +119,17 @@ class Result:
     def rows(self, row_numbers: Sequence[int] | np.ndarray) -> Rows:
         return read_rows(self._run, self.info, np.asarray(row_numbers, np.int64))
 
+    def clusters_of_block(self, k: int, block: int) -> np.ndarray:
+        """The cluster of every row in one of `overall.blocks`; 0 for a row that was left out."""
+        return self.split.clusters(k, block) if self.split else storage.load_clusters(self.solution(k).path, block)
+
     def assignments(self, ks: Sequence[int]) -> Iterator[Assignments]:
-        solutions = [self.solution(k) for k in ks]
-        for block, (first_row, n_rows) in enumerate(self.info.blocks):
-            numbers = {solution.k: storage.load_clusters(solution.path, block) for solution in solutions}
+        run = self.split.folder / storage.RUN if self.split else self._run
+        for block, (first_row, n_rows) in enumerate(self.overall.blocks):
+            numbers = {k: self.clusters_of_block(k, block) for k in ks}
             yield Assignments(
                 np.arange(first_row + 1, first_row + n_rows + 1),
-                storage.load_table(self._run, f"ids/{block}"),
+                storage.load_table(run, f"ids/{block}"),
                 {k: pa.array(clusters, mask=clusters == 0) for k, clusters in numbers.items()},
+                self.split.periods(block) if self.split else None,
             )

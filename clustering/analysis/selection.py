@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from clustering.analysis import storage
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 
@@ -40,7 +39,7 @@ class Selection:
     def mask(self, first_row: int, n_rows: int) -> np.ndarray:
         """Which rows of a prepared block to keep."""
         earlier = Result(self.folder)
-        if (first_row, n_rows) not in earlier.info.blocks:
+        if (first_row, n_rows) not in earlier.overall.blocks:
             raise ClusteringError("The earlier run, which chooses the rows, was made with other rules.")
-        clusters = storage.load_clusters(earlier.solution(self.k).path, earlier.info.blocks.index((first_row, n_rows)))
+        clusters = earlier.clusters_of_block(self.k, earlier.overall.blocks.index((first_row, n_rows)))
         return (clusters > 0) & np.isin(clusters, self.clusters, invert=self.mode == "without")

@@ -17,6 +17,7 @@ from clustering.analysis.records import (
     Extremes,
     Frame,
     Neighbors,
+    PartMatch,
     Profile,
     RunInfo,
     SolutionSummary,
@@ -78,6 +79,10 @@ class Solution:
     @cached_property
     def evidence(self) -> Evidence | None:
         return storage.load_record(self._evidence, Evidence) if self._evidence.exists() else None
+
+    @cached_property
+    def match(self) -> PartMatch | None:
+        return storage.find_record(self.path, PartMatch)
 
     @property
     def verdict(self) -> Verdict:

@@ -5,10 +5,18 @@ k5/            a solution's summary, clusters and arrays; rows/N.parquet with ea
 k5-evidence/   its stability and gap statistic
 search/        what the algorithm did for all k
 skipped-k9/    marks a k above the number of distinct rows
+
+A split run has these instead:
+
+run/           the summary of all rows and the list of parts; ids/N and periods/N.parquet for the rows of block N
+part-1/        a result folder as above, for the rows of one part
+fitted/        a result folder for the rows that were fitted, if one fit serves all parts
 """
 
+import json
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
@@ -20,6 +28,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from clustering.analysis.records import FORMAT, RunInfo
+from clustering.errors import ClusteringError
+
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Publishing = Callable[[], AbstractContextManager[Any]]
@@ -30,6 +41,11 @@ SEARCH = "search"
 SOLUTION = "k{}"
 EVIDENCE = "k{}-evidence"
 SKIPPED = "skipped-k{}"
+PART = "part-{}"
+FITTED = "fitted"
+
+# NumPy reads a file's header with `ast`, which in Python 3.11 can raise SystemError when two threads use it at once.
+_parsing_header = threading.Lock()
 
 
 def published_ks(folder: Path, part: str) -> list[int]:
@@ -77,13 +93,25 @@ def load_record(part: Path, kind: type[M]) -> M:
     return kind.model_validate_json((part / f"{kind.__name__}.json").read_bytes())
 
 
+def load_info(run: Path) -> RunInfo:
+    record = json.loads((run / "RunInfo.json").read_bytes())
+    if record["format"] != FORMAT:
+        raise ClusteringError(f"This result has format {record['format']}, and this version reads {FORMAT}.")
+    return RunInfo.model_validate(record)
+
+
+def find_record(part: Path, kind: type[M]) -> M | None:
+    return load_record(part, kind) if (part / f"{kind.__name__}.json").exists() else None
+
+
 def save_array(part: Path, name: str, array: np.ndarray) -> None:
     np.save(part / f"{name}.npy", array, allow_pickle=False)
 
 
 def load_array(part: Path, name: str) -> np.ndarray:
     """Mapped, not read, so that a page pays only for what it shows."""
-    return np.asarray(np.load(part / f"{name}.npy", mmap_mode="r"))
+    with _parsing_header:
+        return np.asarray(np.load(part / f"{name}.npy", mmap_mode="r"))
 
 
 def save_arrays(part: Path, group: Any) -> None:
@@ -105,6 +133,12 @@ def save_table(part: Path, name: str, table: pa.Table, **settings: Any) -> None:
 def load_table(part: Path, name: str, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(part / f"{name}.parquet") as file:
         return file.read(columns, use_threads=False)
+
+
+def save_rows(solution: Path, block: int, clusters: np.ndarray, distances: np.ndarray) -> None:
+    """For every row of a block. One that was left out has cluster 0, and its distance takes no room."""
+    table = pa.table({"cluster": clusters, "distance": pa.array(distances, mask=clusters == 0)})
+    save_table(solution, f"rows/{block}", table, use_dictionary=["cluster"], compression="none")
 
 
 def load_clusters(solution: Path, block: int) -> np.ndarray:

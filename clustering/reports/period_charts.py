@@ -106,7 +106,7 @@ def match_grid(timeline: Timeline) -> Grid:
     for row, (part, solution) in enumerate(zip(timeline.split.parts, timeline.solutions, strict=True)):
         cells = [
             Cell(f"{part.info.n_kept:,}"),
-            Cell(text.metric("silhouette", solution and solution.summary.silhouette)),
+            Cell(text.metric("silhouette", solution.summary.silhouette if solution else None)),
         ]
         for at in scene.positions:
             quality, is_poor = timeline.quality[row, at], bool(timeline.poor[row, at])

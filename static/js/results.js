@@ -30,7 +30,7 @@
   function follow(figure, number) {
     if (!number || !figure.dataset.selects) return;
     if (figure.dataset.selects === "k") document.getElementById(`select-k-${number}`)?.click();
-    else location.assign(`${figure.dataset.solution}clusters/${number}/`);
+    else location.assign(`${figure.dataset.solution}clusters/${number}/${figure.dataset.part}`);
   }
 
   function savePng(figure) {
@@ -53,7 +53,7 @@
 
   // With many k, the bar and the table scroll on their own. The page itself must stay where it is.
   function revealSelection() {
-    for (const item of document.querySelectorAll(".k-bar [aria-current], tr.selected")) {
+    for (const item of document.querySelectorAll(":is(.k-bar, .part-bar) [aria-current], tr.selected")) {
       const box = item.closest(".segmented, .table-wrap");
       box.scrollTo(item.offsetLeft - box.clientWidth / 2, item.offsetTop - box.clientHeight / 2);
     }

@@ -2,10 +2,11 @@
 
 from django.urls import path
 
-from workbench.views import comparison, exports, solutions
+from workbench.views import comparison, exports, periods, solutions
 
 app_name = "results"
 urlpatterns = [
+    path("<uuid:run_id>/periods/", periods.periods, name="periods"),
     path("<uuid:run_id>/compare/", comparison.compare, name="compare"),
     path("<uuid:run_id>/compare/pair/", comparison.pair, name="pair"),
     path("<uuid:run_id>/k/", solutions.clusters, name="clusters"),

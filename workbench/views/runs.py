@@ -41,7 +41,7 @@ def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponseClientRedirect(run.get_absolute_url()) if has_solution else HttpResponse(status=204)
     if has_solution:
-        return redirect("results:compare", run.id)
+        return redirect("results:periods" if "split" in run.recipe else "results:compare", run.id)
     return render(request, "runs/waiting.html", {"run": run})
 
 

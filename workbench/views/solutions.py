@@ -2,9 +2,10 @@
 
 from uuid import UUID
 
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from clustering.reports import grids, solution_charts
@@ -14,7 +15,7 @@ from workbench.access import fetch
 from workbench.forms.results import ClusterNameForm
 from workbench.models import Run
 from workbench.services.results import SORTABLE, cluster_rename, find_clusters
-from workbench.views.run_pages import RunPage, run_page, valid
+from workbench.views.run_pages import RunPage, asked_part, run_page, valid
 
 COLUMNS_PER_PAGE = 6
 COLUMNS_PER_CLUSTER_PAGE = 12
@@ -23,7 +24,7 @@ MEMBERS_PER_PAGE = 20
 
 @run_page
 def clusters(page: RunPage) -> HttpResponse:
-    return redirect("results:solution", page.run.id, page.selected_k())
+    return redirect(reverse("results:solution", args=[page.run.id, page.selected_k()], query=asked_part(page.request)))
 
 
 @run_page
@@ -34,7 +35,7 @@ def solution(page: RunPage, k: int) -> HttpResponse:
     listed = Paginator(range(len(found)), SHOWN_CLUSTERS).get_page(query.get("page"))
     if scene.is_crowded and len(found):
         scene = scene.showing(found.slice((listed.number - 1) * SHOWN_CLUSTERS, SHOWN_CLUSTERS))
-    columns = _column_page(page, scene, COLUMNS_PER_PAGE)
+    columns = page.column_page(scene, COLUMNS_PER_PAGE)
     style: Style = next((style for style in STYLES if style == query.get("view")), "mean")
     as_tables = query.get("view") == "table"
     return page.render(
@@ -66,7 +67,7 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
         raise Http404
     scene = scene.showing(scene.table.slice(cluster - 1, 1))
     (record,) = scene.clusters
-    columns = _column_page(page, scene, COLUMNS_PER_CLUSTER_PAGE)
+    columns = page.column_page(scene, COLUMNS_PER_CLUSTER_PAGE)
     listed = Paginator(range(record["size"]), MEMBERS_PER_PAGE).get_page(page.request.GET.get("page"))
     members = scene.solution.members(cluster, (listed.number - 1) * MEMBERS_PER_PAGE, MEMBERS_PER_PAGE)
     examples = scene.solution.examples(cluster)
@@ -96,15 +97,11 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
 def rename(request: HttpRequest, run_id: UUID, k: int, cluster: int) -> HttpResponse:
     run = fetch(request, Run, run_id)
     cluster_rename(run=run, k=k, cluster=cluster, name=valid(ClusterNameForm(request.POST)).cleaned_data["name"])
+    if request.POST.get("back") == "periods":
+        return redirect(reverse("results:periods", args=[run.id], query={"k": k}))
     if request.POST.get("back") == "solution":
-        return redirect("results:solution", run.id, k)
-    return redirect("results:cluster", run.id, k, cluster)
-
-
-def _column_page(page: RunPage, scene: Scene, size: int) -> Page:
-    search = page.request.GET.get("column", "").strip().casefold()
-    found = [column for column in scene.columns if search in column.name.casefold()]
-    return Paginator(found, size).get_page(page.request.GET.get("columns"))
+        return redirect(reverse("results:solution", args=[run.id, k], query=asked_part(request)))
+    return redirect(reverse("results:cluster", args=[run.id, k, cluster], query=asked_part(request)))
 
 
 def _neighbors(scene: Scene, cluster: int) -> list[Record]:
