@@ -61,9 +61,16 @@ def strict_page(browser, base_url, allowed_errors=()):
     assert [problem for problem in problems if not any(part in problem for part in allowed_errors)] == []
 
 
+@pytest.fixture(scope="session")
+def administrator(server):
+    from tests.visitor import Visitor
+
+    return Visitor(server, server.wait_for_line(r"http\S+sesame\S+\n")[0].strip())
+
+
 @pytest.fixture
-def page(browser, server, allowed_errors):
+def page(browser, server, administrator, allowed_errors):
     """Signed in as a new user, who has nothing yet."""
     with strict_page(browser, server.url, allowed_errors) as page:
-        page.request.get(server.link_for_new_user(f"user-{uuid.uuid4().hex[:8]}"), max_redirects=0)
+        page.request.get(administrator.add_user(f"user-{uuid.uuid4().hex[:8]}"), max_redirects=0)
         yield page

@@ -21,6 +21,7 @@ class Visitor:
         self.server = server
         self.session = requests.Session()
         self.session.trust_env = False
+        self.session.mount("http://", requests.adapters.HTTPAdapter(pool_maxsize=50))
         self.session.get(link or server.link_for_new_user(f"user-{uuid.uuid4().hex[:8]}")).raise_for_status()
 
     def get(self, path):

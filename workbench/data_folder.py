@@ -1,5 +1,6 @@
-"""Creating the data folder and its secret key, readable by their owner alone."""
+"""The data folder and its secret key, readable by their owner alone."""
 
+import errno
 import os
 import secrets
 import tempfile
@@ -10,6 +11,12 @@ from workbench.config import Config, SetupError
 
 SECRET_KEY_FILE = "secret_key"
 DATABASE_FILE = "workbench.sqlite3"
+DISK_FULL = "The server's disk is full. Delete datasets or runs that you no longer need, then try again."
+
+
+def is_disk_full(error: Exception) -> bool:
+    """Spark, DuckDB, Arrow and SQLite each have an error class of their own, so this goes by the words."""
+    return any(words in str(error) for words in (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "disk is full"))
 
 
 def open_data_folder(config: Config) -> str:

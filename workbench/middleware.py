@@ -1,6 +1,5 @@
 """What holds for every request: sign-in, the content security policy, and refusals in plain words."""
 
-import errno
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.errors import ClusteringError
+from workbench.data_folder import DISK_FULL, is_disk_full
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -20,7 +20,6 @@ POLICY = (
     "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
-DISK_FULL = "The server's disk is full. Delete datasets or runs that you no longer need, then try again."
 
 
 def content_security_policy(get_response: Handler) -> Handler:
@@ -44,7 +43,7 @@ class ExplainRefusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, ClusteringError):
             return _refusal(request, str(exception), status=400)
-        if isinstance(exception, OSError) and exception.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(exception):
             return _refusal(request, DISK_FULL, status=507)
         return None
 

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from workbench.broker import wake_workers
+from workbench.broker import broker_is_reachable, wake_workers
 from workbench.job_kinds import Queue
 from workbench.services.jobs import jobs_requeue_stale, live_workers, queues_to_wake, worker_retire
 from workbench.services.scratch import scratch_remove_abandoned
@@ -73,6 +73,8 @@ class Supervisor:
                     logger.error("The database cannot be used, and will be tried until it can: %s", error)
                 is_failing = True
                 connection.close()
+                if "database is locked" in str(error):  # A worker may have frozen while it held SQLite's one lock.
+                    self._kill_silent_workers()
 
     def _tick(self) -> None:
         if self._has_watched_long_enough():
@@ -81,7 +83,8 @@ class Supervisor:
         if self._has_watched_long_enough():
             jobs_requeue_stale()
         for queue in queues_to_wake():
-            wake_workers(queue)
+            if broker_is_reachable():
+                wake_workers(queue)
         scratch_remove_abandoned()
         self._last_tick = time.time()
 

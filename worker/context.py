@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Self
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -62,6 +62,9 @@ class JobContext:
     def publishing(self) -> Iterator[None]:
         """A transaction that holds the job's row, so that no cancel, deletion or takeover can come between."""
         with transaction.atomic():
+            if connection.vendor == "postgresql":
+                # Should this process freeze here, its lock on the row must not stop the takeover for ever.
+                connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             if not held(self.job).update(publications=F("publications") + 1, heartbeat_at=timezone.now()):
                 raise CancelledError
             yield

@@ -1,26 +1,17 @@
 """What to tell the user about a job that raised an exception."""
 
-import errno
-import os
-
 from django.db import InterfaceError, OperationalError
 
 from clustering.errors import ClusteringError
-from workbench.middleware import DISK_FULL
+from workbench.data_folder import DISK_FULL, is_disk_full
 from workbench.models import Job
 
 LESS_MEMORY = "Try fewer features, a smaller k or a sample of the rows."
 OUT_OF_MEMORY = f"The server ran out of memory. {LESS_MEMORY}"
 SPARK_STOPPED = f"Spark stopped: it lost its master or ran out of memory. {LESS_MEMORY}"
 
-# Spark, DuckDB and Arrow each wrap the original error in a class of their own, but keep its words.
-KNOWN_CAUSES = {
-    os.strerror(errno.ENOSPC): DISK_FULL,
-    os.strerror(errno.EDQUOT): DISK_FULL,
-    "database or disk is full": DISK_FULL,
-    "MemoryError": OUT_OF_MEMORY,
-    "Out of Memory": OUT_OF_MEMORY,
-}
+# Spark and DuckDB wrap the original error in a class of their own, but keep its words.
+NO_MEMORY = ("MemoryError", "Out of Memory")
 KILLED_TASK = ("Python worker exited unexpectedly", "ExecutorLostFailure")
 
 
@@ -42,5 +33,8 @@ def explain(error: Exception, job: Job) -> str:
 
 
 def _known_cause(error: Exception) -> str | None:
-    description = f"{type(error).__name__}: {error}"
-    return next((message for words, message in KNOWN_CAUSES.items() if words in description), None)
+    if is_disk_full(error):
+        return DISK_FULL
+    if isinstance(error, MemoryError) or any(words in str(error) for words in NO_MEMORY):
+        return OUT_OF_MEMORY
+    return None

@@ -48,7 +48,7 @@ class Heartbeat:
             engine="spark" if spark else "local",
             lacks_java=self._lacks_java,
             problem=spark.problem if spark else "",
-            is_warm=self._runner.warming_stage is None,
+            is_warm=self._runner.warming_stage is None and not (spark and spark.is_starting),
             heartbeat_at=timezone.now(),
         ).save()
         self._reported_at = time.monotonic()

@@ -44,6 +44,10 @@ class SparkHost:
         return SparkEngine(self._context.result(), scratch, code_dir=self._config.data_dir / "code")
 
     @property
+    def is_starting(self) -> bool:
+        return self._starting.locked() and not self._context.done()
+
+    @property
     def problem(self) -> str:
         """Why it could not start."""
         return str(self._context.exception() or "") if self._context.done() else ""
@@ -72,7 +76,11 @@ class SparkHost:
     def _start(self) -> None:
         self._started = time.monotonic()
         try:
-            self._context.set_result(spark_context(self._config.spark_master, _properties(self._config)))
+            context = spark_context(self._config.spark_master, _properties(self._config))
+            # After a minute without an answer from a standalone master, Spark hands over a context that is of no use.
+            if self._config.spark_master.startswith("spark://") and not context.applicationId.startswith("app-"):
+                raise EngineError("The master did not register this worker.")
+            self._context.set_result(context)
             logger.info("Spark started in %.1f s", time.monotonic() - self._started)
         except Exception:
             logger.exception("Spark could not start")

@@ -3,9 +3,13 @@
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
+import time
+from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.platform.faults import assert_resumes, first_solution, job_scratch, start_long_run, written_at
@@ -134,14 +138,16 @@ def test_a_run_survives_the_death_of_its_jvm(tmp_path, undisturbed):
         assert_resumes(visitor, run, undisturbed)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.full)], ids=str)
+@pytest.mark.parametrize(
+    "how", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.full)], ids=["Ctrl-C", "kill -9"]
+)
 def test_nothing_outlives_the_server_and_its_run_resumes_at_the_next_start(tmp_path, undisturbed, how):
     require_java()
-    with Server(tmp_path, engine="spark") as server:
+    with Server(tmp_path, engine="spark", spark_properties='{"spark.driver.memory": "777m"}') as server:
         visitor = Visitor(server)
         run = start_long_run(visitor)
         processes = server.descendants()
-        assert jvm_of(server) in processes
+        assert "-Xmx777m" in jvm_of(server).cmdline()
         server.popen.send_signal(how)
         assert server.popen.wait() == (0 if how == signal.SIGINT else -how)
         if how == signal.SIGKILL:
@@ -176,6 +182,31 @@ def test_a_frozen_worker_is_replaced_by_its_own_supervisor(tmp_path, undisturbed
         with visitor.holding_write_lock():
             server.workers("runs")[0].suspend()
         assert_resumes(visitor, run, undisturbed)
+
+
+@pytest.mark.full
+def test_a_worker_that_freezes_with_sqlites_write_lock_is_replaced(tmp_path):
+    with Server(tmp_path, engine="local", stale_seconds=8) as server:
+        visitor = Visitor(server)
+        dataset = visitor.imported(blobs())
+        visitor.wait_until_done(visitor.start_run(dataset, RULES, "3"))
+        (worker,) = server.workers("runs")
+        with closing(sqlite3.connect(server.data_dir / "workbench.sqlite3", timeout=2)) as database:
+            while is_writable_without(worker, database):
+                worker.resume()
+                time.sleep(0.0005)
+        wait_for(lambda: not is_alive(worker))
+        visitor.wait_until_done(visitor.start_run(dataset, RULES, "3"))
+
+
+def is_writable_without(worker, database):
+    worker.suspend()
+    wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
+    try:
+        database.executescript("BEGIN IMMEDIATE; ROLLBACK")
+    except sqlite3.OperationalError:
+        return False
+    return True
 
 
 @pytest.mark.full

@@ -90,7 +90,9 @@ def test_start_up_mistakes_get_one_line(tmp_path):
         clash = workbench("serve", "--port", taken.getsockname()[1], data_dir=tmp_path / "data")
     no_folder = workbench("serve", "--data-dir", tmp_path / "file" / "data")
     no_address = workbench("web", "--host", "0.0.0.0", data_dir=tmp_path / "data")
-    for done, advice in [(clash, "--port"), (no_folder, "--data-dir"), (no_address, "WORKBENCH_PUBLIC_URL")]:
+    no_server = workbench("link", data_dir=tmp_path / "elsewhere")
+    advised = {"--port": clash, "--data-dir": no_folder, "WORKBENCH_PUBLIC_URL": no_address, "No server": no_server}
+    for advice, done in advised.items():
         assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
         assert advice in done.stderr
 

@@ -2,7 +2,10 @@
 
 import argparse
 
+from django.conf import settings
+
 from workbench.commands.startup import add_data_dir, migrate, start_django
+from workbench.config import SetupError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +19,11 @@ def run(arguments: argparse.Namespace) -> None:
     start_django(arguments)
     migrate()
     # Models can be imported only once Django has started.
+    from workbench.models import User
     from workbench.services import accounts
 
+    if not User.objects.exists():
+        raise SetupError(f"No server has used {settings.WORKBENCH.data_dir}. Name its data folder with --data-dir.")
     if not arguments.username:
         user = accounts.first_administrator()
     elif arguments.create:

@@ -30,17 +30,18 @@ def run(arguments: argparse.Namespace) -> None:
     from workbench.supervisor import Supervisor
     from workbench.web_server import WebServer
 
+    administrator = first_administrator()
     server = WebServer(arguments.host, arguments.port)
     stop = stop_requested()
     with Supervisor(list(Queue)) as supervisor:
         server.start()
         print(f"\nCluster Workbench is running at {server.url}. Ctrl-C stops it.", flush=True)
         if is_personal:
-            link = sign_in_link(first_administrator(), local_url=server.url)
+            link = sign_in_link(administrator, local_url=server.url)
             print(f"Sign in with this link, which works once:\n\n    {link}\n", flush=True)
             if not arguments.no_browser:
                 threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         else:
             # A shared server's output ends up in logs, which are no place for a way in.
-            print("`workbench link` prints a sign-in link.", flush=True)
+            print(f"`workbench link` prints a sign-in link for {administrator.username}.", flush=True)
         supervisor.watch(until=stop)

@@ -16,10 +16,13 @@ def run(arguments: argparse.Namespace) -> None:
     migrate()
     report_problems()
     # Models can be imported only once Django has started.
+    from workbench.services.accounts import first_administrator
     from workbench.web_server import WebServer
 
+    administrator = first_administrator()
     stop = stop_requested()
     server = WebServer(arguments.host, arguments.port)
     server.start()
     print(f"Cluster Workbench is running at {server.url}. Ctrl-C stops it.", flush=True)
+    print(f"`workbench link` prints a sign-in link for {administrator.username}.", flush=True)
     stop.wait()

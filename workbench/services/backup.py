@@ -1,6 +1,5 @@
 """One archive of the database's rows and the data folder's files. It restores into SQLite or PostgreSQL."""
 
-import shutil
 import tarfile
 import tempfile
 from pathlib import Path
@@ -15,11 +14,11 @@ from workbench.models import Dataset, Run, User
 from workbench.services.scratch import temporary_folder
 
 ROWS_FILE = "database.json"
-REBUILT_AT_START = ("scratch", "static", "broker", "code")
+NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found")
 
 
 def backup_create(*, archive: Path) -> None:
-    """The server may be running. Files are read after the rows, and are published before them, so none is missing."""
+    """The server may be running: a row is written after its files, and here it is read before them."""
     data_dir = settings.WORKBENCH.data_dir
     if not User.objects.exists():
         raise SetupError(f"There is nothing to back up in {data_dir}. Name the data folder with --data-dir.")
@@ -34,16 +33,16 @@ def backup_create(*, archive: Path) -> None:
         with tarfile.open(draft, "w") as tar:
             tar.add(rows, ROWS_FILE)
             for path in sorted(data_dir.iterdir()):
-                if path.name not in REBUILT_AT_START and not path.name.startswith(DATABASE_FILE):
+                if path.name not in NOT_SAVED and not path.name.startswith(DATABASE_FILE):
                     tar.add(path, path.name)
         if not owners_of_files <= _owners_of_files():
-            raise SetupError("A dataset or a run was deleted during the backup. Please run it again.")
+            raise SetupError("A dataset or a run was deleted or replaced during the backup. Please run it again.")
         draft.rename(archive)
 
 
 def backup_restore(*, archive: Path) -> None:
     data_dir = settings.WORKBENCH.data_dir
-    if User.objects.exists():
+    if User.objects.exists() or any(path.is_dir() and path.name not in NOT_SAVED for path in data_dir.iterdir()):
         raise SetupError("This workbench is in use. Restore into a new data folder, and an empty database.")
     with temporary_folder() as draft_dir:
         rows = Path(draft_dir, ROWS_FILE)
@@ -58,7 +57,7 @@ def backup_restore(*, archive: Path) -> None:
             call_command("loaddata", rows, verbosity=0)
             rows.unlink()
             for path in Path(draft_dir).iterdir():
-                shutil.move(path, data_dir / path.name)
+                path.replace(data_dir / path.name)
 
 
 def _dump_rows(path: Path) -> set[object]:
@@ -70,4 +69,7 @@ def _dump_rows(path: Path) -> set[object]:
 
 
 def _owners_of_files() -> set[object]:
-    return {*Dataset.objects.values_list("id", flat=True), *Run.objects.values_list("id", flat=True)}
+    return {
+        *Dataset.objects.exclude(version="").values_list("id", "version"),
+        *Run.objects.values_list("id", flat=True),
+    }

@@ -101,7 +101,8 @@ def job_interrupt(*, job: Job, cause: str) -> None:
 def jobs_requeue_stale() -> None:
     for job in Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=stale_before()):
         job_interrupt(job=job, cause="The worker stopped answering.")
-    Worker.objects.filter(heartbeat_at__lt=stale_before()).delete()
+    for worker in Worker.objects.filter(heartbeat_at__lt=stale_before()):
+        worker.delete()
 
 
 def worker_retire(*, name: str, cause: str | None) -> None:

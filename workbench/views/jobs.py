@@ -9,8 +9,10 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from workbench.access import accessible, fetch, signed_in
+from workbench.job_kinds import SWEEP
 from workbench.models import Job
 from workbench.services.jobs import job_cancel, job_retry
+from workbench.services.runs import run_cancel
 
 
 @require_safe
@@ -27,7 +29,10 @@ def progress(request: HttpRequest, job_id: UUID) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = fetch(request, Job, job_id)
-    job_cancel(job=job)
+    if job.run and job.kind == SWEEP.name:
+        run_cancel(run=job.run)  # Further k may be queued behind this job.
+    else:
+        job_cancel(job=job)
     return redirect(job.run or job.dataset or "home")
 
 
