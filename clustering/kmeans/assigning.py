@@ -36,6 +36,8 @@ from clustering.kmeans.vectors import (
 UNKNOWN = -1
 IDLE_GROUPS = 7
 """How many groups a test sits out after one for which it did not pay."""
+WHOLE_GROUP = -1
+"""The test of a whole group, among the stages that may sit out."""
 FEW_CENTERS = 16
 
 
@@ -84,7 +86,7 @@ def assign(block: Block, table: CenterTable, before: Memo) -> tuple[Memo, int]:
 
 @step
 def _assign_groups(block: Block, table: CenterTable, memo: Memo, scratch: _Scratch) -> int:
-    computed = 0
+    computed = misses = 0
     for group in range(len(block.tiles)):
         # Theorem 1 with the centres moving instead of the row: a lead that outlasts the moves keeps every label.
         memo.leads[group] -= table.drift
@@ -92,8 +94,11 @@ def _assign_groups(block: Block, table: CenterTable, memo: Memo, scratch: _Scrat
             continue
         memo.leads[group] = 0
         rounding = rounding_for(len(scratch.row), block.extents[group])
-        if table.pruning.theorem2:
+        scratch.idle[WHOLE_GROUP] -= 1
+        if table.pruning.theorem2 and scratch.idle[WHOLE_GROUP] < 0:
             compared = _search_nearby(block, group, table, rounding, memo, scratch)
+            misses = misses + 1 if compared > 0.9 * len(table.exact) else 0
+            scratch.idle[WHOLE_GROUP] = min(misses - 1, 4 * IDLE_GROUPS)
         else:
             compared = _search_close_set(block, group, table, rounding, memo, scratch)
         computed += compared * min(LANES, len(block.weights) - group * LANES)
@@ -106,8 +111,7 @@ def _search_close_set(
 ) -> int:
     count = k = len(table.exact)
     memo.reaches[group] = np.inf
-    scratch.idle[0] -= 1
-    if table.pruning.theorem1 and scratch.idle[0] < 0:
+    if table.pruning.theorem1 and scratch.idle[WHOLE_GROUP] < 0:
         representative, radius = block.representatives[group], block.radii[group]
         count, lead = close_set(table, representative, radius, rounding, scratch.gaps, scratch.ids)
         if count == 1:
@@ -116,7 +120,7 @@ def _search_close_set(
             memo.leads[group] = lead
             return 0
         if count > 2 and k <= FEW_CENTERS:
-            scratch.idle[0] = IDLE_GROUPS
+            scratch.idle[WHOLE_GROUP] = IDLE_GROUPS
     # Among few centres, comparing all costs little more and measures the lead.
     if count == k or k <= FEW_CENTERS:
         count = k

@@ -37,4 +37,4 @@ def step(function: Callable[..., Any]) -> Any:
 
 def reordered_step(function: Callable[..., Any]) -> Any:
     """A `step` whose sum may be added up in vector lanes. Never use it for a bound or a tie."""
-    return numba.njit(_nrt=False, fastmath={"reassoc"}, no_cpython_wrapper=True, **OPTIONS)(function)
+    return numba.njit(_nrt=False, forceinline=True, fastmath={"reassoc"}, no_cpython_wrapper=True, **OPTIONS)(function)

@@ -1,6 +1,6 @@
 """From the candidates for one k to its solution: no worse than the k before it, and numbered by size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -42,7 +42,6 @@ def finish(
     search: Search,
     candidate: Candidate,
     smaller: Descent | None,
-    report: Callable[[int], None] | None = None,
 ) -> Solution:
     """`levels` run from the search level to all rows, on which `candidate` has settled. Labels go to `store`."""
     rows, seconds = levels[-1], candidate.seconds
@@ -52,12 +51,12 @@ def finish(
             warm = warm_start(engine, levels[0], search, smaller.centers)
             seconds |= warm.seconds
             if warm.search_cost < candidate.search_cost * (1 - SAME_COST):
-                rivals += settle(engine, levels, search, [replace(warm, seconds=seconds)], True, report)
+                rivals += settle(engine, levels, search, [replace(warm, seconds=seconds)], True)
         if min(each.cost for each in [candidate, *rivals]) >= smaller.cost_about_means:
             # Repeated centres are empty, so they move to the worst-served rows: the cost can only fall.
             centers = smaller.means[np.arange(search.k) % len(smaller.centers)]
             extended = Candidate(centers, f"the centres of k = {len(smaller.centers)}", 0.0, seconds)
-            rivals += settle(engine, [rows], search, [extended], True, report)
+            rivals += settle(engine, [rows], search, [extended], True)
         candidate = min([candidate, *rivals], key=lambda each: each.cost)
     assert candidate.descent is not None
     with timed(seconds, "Labelling"):

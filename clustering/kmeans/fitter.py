@@ -110,9 +110,10 @@ class Fitter:
         enough = max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * axes, SEARCH_POINTS_PER_CENTER * k)
         asked_for = options.skeleton == "on" or any((options.bucket_width, options.epsilon, options.rounds))
         depth = 0
-        while (forced := asked_for and depth == 0) or self._levels[depth].count >= enough * self._settings(
-            depth
-        ).rows_per_bucket / 2:
+        while True:
+            forced = asked_for and depth == 0
+            if not forced and 2 * self._levels[depth].count < enough * self._settings(depth).rows_per_bucket:
+                break
             if depth + 1 == len(self._levels):
                 self._add_level()
             finer, coarser = self._levels[depth].count, self._levels[depth + 1].count

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ class _State(NamedTuple):
     position: Position
     previous: np.ndarray
     """The centres that the memos belong to."""
-    memos: Sequence[Ref[Memo]] | None
+    memos: Sequence[Ref[Memo]]
     distances: int = 0
     passes: int = 0
 
@@ -97,22 +98,22 @@ def lloyd(
     ledger = Ledger(
         np.array(centers, np.float64, order="C"), np.empty((k, d + EXTRA_COLUMNS)), np.empty(rule.max_iter + 1)
     )
-    state = _State(ledger, Position(), after.centers if after else np.empty((0, d)), after.memos if after else None)
+    state = _State(ledger, Position(), after.centers if after else np.empty((0, d)), after.memos if after else ())
     while state.position.outcome in (GO_ON, EMPTY_CLUSTER):
-        visits = list(zip(points.blocks, state.memos or [None] * len(points.blocks), strict=True))
+        visits: list[Visit] = list(zip_longest(points.blocks, state.memos))
         if state.position.outcome == EMPTY_CLUSTER:
             _reseat_empty(engine, visits, state.ledger)
-        spent = state.memos if state.passes else None
+        spent = state.memos if state.passes else ()
         if len(visits) == 1:
             (state,) = engine.map(partial(_iterate_alone, engine.store, points.frame, pruning, rule, state), visits)
         else:
             state = _iterate_once(engine, points.frame, pruning, rule, state, visits)
-        discard(spent or ())
+        discard(spent)
         if report:
             report(state.position.iteration)
     (centers, totals, costs), position = state.ledger, state.position
     costs = costs[: position.iteration + 1]
-    return Descent(centers, totals, state.memos or (), costs, position.outcome, state.distances, state.passes)
+    return Descent(centers, totals, state.memos, costs, position.outcome, state.distances, state.passes)
 
 
 def _iterate_once(

@@ -81,8 +81,8 @@ class Search:
         if self.given is not None or not options.refine:
             return StopRule(options.max_iter, options.tol, options.cost_tol or 0.0)
         # `tol` bounds a sum over all centres: too loose for a few, and all but out of reach for thousands.
-        cost_tol = min(5e-5, 5e-8 * self.k) if options.cost_tol is None and options.tol else options.cost_tol or 0.0
-        return StopRule(options.max_iter, options.tol / 10, cost_tol)
+        cost_tol = min(5e-5, 1e-7 * self.k) if options.cost_tol is None and options.tol else options.cost_tol or 0.0
+        return StopRule(options.max_iter, options.tol / 4, cost_tol)
 
     def effort(self, points: Points) -> Effort:
         """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
@@ -94,7 +94,7 @@ class Search:
         elif work > 1e7:
             effort = Effort(2, 12, 3, StopRule(15, cost_tol=3e-4))
         else:
-            effort = Effort(3, 20, 5, StopRule(50, cost_tol=5e-5))
+            effort = Effort(3, 20, 4, StopRule(50, cost_tol=5e-5))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
         # Breathing holds several solutions at once, which for huge centres would outweigh the rows.
         affordable = (BYTES_PER_CENTER_VALUE * self.k - 4 * points.count) * points.n_features < SPARE_BYTES
@@ -152,7 +152,7 @@ def settle(
     """Iterate on each level in turn, coarse to fine, dropping the candidates that fall behind."""
     for at, points in enumerate(levels, 1):
         on_rows = reaches_rows and at == len(levels)
-        rule = search.final_rule if on_rows else search.final_rule._replace(cost_tol=min(2e-3, 1e-6 * search.k))
+        rule = search.final_rule if on_rows else search.final_rule._replace(cost_tol=min(2e-3, 2e-6 * search.k))
         settled = []
         for candidate in candidates:
             with timed(candidate.seconds, "Iterating on all rows" if on_rows else "Iterating on the skeleton"):

@@ -68,11 +68,14 @@ def _count_rows(
             _count(x, centers[old[row]], -block.weights[row], changes[slots[old[row]]])
 
 
-@step
+@reordered_step
 def _count(x: np.ndarray, center: np.ndarray, weight: float, totals: np.ndarray) -> None:
+    squared = 0.0
     for j in range(len(x)):
-        totals[j] += weight * (x[j] - center[j])
-    totals[ERROR] += weight * squared_gap(x, center)
+        gap = x[j] - center[j]
+        totals[j] += weight * gap
+        squared += gap * gap
+    totals[ERROR] += weight * squared
     totals[WEIGHT] += weight
     totals[MEMBERS] += 1 if weight > 0 else -1
 
