@@ -20,6 +20,9 @@ class Command(NamedTuple):
 COMMANDS = {
     "serve": Command("workbench.commands.serve", "start the web server and the workers"),
     "cluster": Command("workbench.commands.cluster", "cluster files, with no server or database"),
+    "score": Command("workbench.commands.score", "label new files with the clusters of an earlier result"),
+    "sql": Command("workbench.commands.sql", "print a query that labels rows in a database"),
+    "repeat": Command("workbench.commands.repeat", "repeat a run from its record"),
     "web": Command("workbench.commands.web", "start the web server alone"),
     "worker": Command("workbench.commands.worker", "start the workers alone"),
     "link": Command("workbench.commands.link", "print a one-time sign-in link"),

@@ -1,14 +1,15 @@
-"""K-means on real data: `sweep` does the whole job, and `KMeans` is a scikit-learn estimator."""
+"""K-means on real data: `sweep` does the whole job, `score` labels new rows, and `KMeans` suits scikit-learn."""
 
 from typing import TYPE_CHECKING, Any
 
-# Bound at once, or importing the module of the same name would hide the function.
+# Bound at once, or importing the module of the same name would hide a function.
+from clustering.score import score
 from clustering.sweep import sweep
 
 if TYPE_CHECKING:
     from clustering.kmeans.estimator import KMeans
 
-__all__ = ["KMeans", "sweep"]
+__all__ = ["KMeans", "score", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,10 @@ class RecipeError(ClusteringError):
     """The rules are invalid or do not fit the data."""
 
 
+class ModelError(ClusteringError):
+    """A model is damaged, or cannot do what is asked of it."""
+
+
 class TooFewRowsError(ClusteringError):
     """There are fewer distinct rows than clusters."""
 

@@ -19,6 +19,9 @@ from clustering.model import Model
 from clustering.recipes.schema import Recipe
 from clustering.reports import tables
 from clustering.reports.files import write_files
+from clustering.reports.period_charts import Timeline
+from clustering.reports.scene import make_scene
+from clustering.sources.options import ImportOptions
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -35,9 +38,10 @@ SHOWN_FORMATS = {
 class Outcome:
     """Tables are Arrow tables: `.to_pandas()` and `polars.from_arrow` turn them into frames."""
 
-    def __init__(self, result: Result, reading_notes: Sequence[str]) -> None:
+    def __init__(self, result: Result, reading_notes: Sequence[str], options: ImportOptions | None = None) -> None:
         self.result = result
         self._reading_notes = list(reading_notes)
+        self._import_options = options
         self._names: dict[tuple[int, int], str] = {}
 
     @property
@@ -50,7 +54,7 @@ class Outcome:
 
     @property
     def model(self) -> Model:
-        return Model.from_result(self.result, self._names)
+        return Model.from_result(self.result, self._names, self._import_options)
 
     @property
     def metrics(self) -> pa.Table:
@@ -71,10 +75,12 @@ class Outcome:
     @property
     def notes(self) -> list[str]:
         """What was guessed, proposed, changed or left out on the way."""
-        info = self.result.info
+        info = self.result.overall
         removed = [f"{rule}: {rows:,} {'row' if rows == 1 else 'rows'} left out." for rule, rows in info.removed]
         notes = [*self._reading_notes, *removed, *info.notes]
-        if self.result.skipped:
+        if self.result.split:
+            notes += self.result.split.shortfalls
+        elif self.result.skipped:
             distinct, skipped = self.result.trace.distinct_rows, format_ks(self.result.skipped)
             notes.append(f"The data has only {distinct:,} distinct rows, so k = {skipped} was skipped.")
         return notes
@@ -91,10 +97,10 @@ class Outcome:
             raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
         self._names[k, cluster] = name
 
-    def figure(self, name: str, k: int | None = None) -> "Figure":
+    def figure(self, name: str, k: int | None = None, column: str | None = None) -> "Figure":
         from clustering.reports.figures import figure
 
-        return figure(self.result, name, k, self._names)
+        return figure(self.result, name, k, self._names, column)
 
     def write(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write the CSV files, the report, the recipe and the model. Earlier ones stay until all are complete."""
@@ -129,9 +135,10 @@ class Outcome:
         )
 
     def _counts(self) -> str:
-        info = self.result.info
+        info = self.result.overall
         features = len(info.fitted.feature_names)
-        return f"Clustered {info.n_kept:,} of {info.n_rows:,} rows on {features:,} feature{'s' * (features != 1)}."
+        counts = f"Clustered {info.n_kept:,} of {info.n_rows:,} rows on {features:,} feature{'s' * (features != 1)}"
+        return f"{counts}, split by {self.result.split.rule.by}." if self.result.split else f"{counts}."
 
     def _cells(self) -> list[list[str]]:
         def cells(row: dict[str, Any]) -> list[str]:
@@ -139,12 +146,16 @@ class Outcome:
             return [str(row["k"]), *figures, row["verdict"], "recommended" if row["recommended"] else ""]
 
         header = ["k", *(METRICS[key].label for key in SHOWN_FORMATS), "Verdict", ""]
+        if self.result.split:
+            return [["Period", *header], *([row["period"], *cells(row)] for row in self.metrics.to_pylist())]
         return [header, *map(cells, self.result.metrics)]
 
     def _advice(self) -> list[str]:
         advice = self.recommendation
         lines = [f"k = {advice.k} is recommended.", *advice.reasons, *self.result.solution(advice.k).summary.warnings]
         lines += [f"Runner-up k = {other.k}: {other.reason}" for other in advice.runners_up]
+        if self.result.split and (warning := Timeline.of(make_scene(self.result, advice.k)).warning):
+            lines.append(warning)
         if advice.edge:
             lines.append(f"{advice.edge_note} Try k = {format_ks(advice.further_ks)}.")
         return lines

@@ -16,6 +16,7 @@ from clustering.errors import ClusteringError
 from clustering.progress import Progress
 
 if TYPE_CHECKING:
+    from clustering.analysis.selection import Selection
     from clustering.engines.base import Engine
     from clustering.kmeans.options import KMeansOptions
     from clustering.outcome import Outcome
@@ -40,12 +41,15 @@ def sweep(
     import_options: ImportOptions | None = None,
     folder: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    selection: Selection | None = None,
+    data_hash: str | None = None,
 ) -> Outcome:
     """Cluster `source` for each k, describe every solution and recommend one.
 
     `source` is a path, a list of paths, an array, or a pandas, Polars, Arrow or Spark frame. `recipe` is a recipe, its
     dictionary or its file; without one, the rules that the web page would propose are used, on `features` if given.
     `folder` keeps the result, so that a later call can add larger k. `progress` replaces the progress bar.
+    `selection` keeps to some clusters of an earlier result. With `data_hash`, files that hold other data are refused.
     """
     from clustering.analysis.ks import check_ks, parse_ks
 
@@ -60,7 +64,7 @@ def sweep(
     from clustering.outcome import Outcome
     from clustering.sources.frames import table_from
 
-    locations = _locations(source)
+    locations = locations_in(source)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
     result_folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as temporary_result, ExitStack() as stack:
@@ -68,9 +72,11 @@ def sweep(
             temporary_result.callback(shutil.rmtree, result_folder, ignore_errors=True)
         work = Path(stack.enter_context(TemporaryDirectory(prefix=".work-", dir=result_folder)))
         if isinstance(engine, str):
-            engine = stack.enter_context(_start_engine(engine, work, in_memory=not locations))
-        progress = progress or stack.enter_context(_progress_bar())
+            engine = stack.enter_context(start_engine(engine, work, in_memory=not locations))
+        progress = progress or stack.enter_context(progress_bar())
         dataset = _import(locations, work / "dataset", engine, import_options, progress) if locations else None
+        if dataset and data_hash and (found := dataset.manifest.content_hash) != data_hash:
+            raise ClusteringError(f"This is not the run's data: its hash is {found:.12}, not {data_hash:.12}.")
         table = dataset.table if dataset else table_from(source, engine)
         notes = list(dataset.manifest.notes) if dataset else []
         if rules is None:
@@ -84,11 +90,12 @@ def sweep(
             folder=result_folder,
             options=options or DEFAULT_OPTIONS,
             seed=seed,
+            selection=selection,
             progress=progress,
         )
-        # The result and each of its solutions hold `info`, so the files stay for as long as anything can read them.
-        weakref.finalize(result.info, temporary_result.pop_all().close)
-    return Outcome(result, notes)
+        # The result and each of its solutions hold `overall`, so the files stay for as long as anything can read them.
+        weakref.finalize(result.overall, temporary_result.pop_all().close)
+    return Outcome(result, notes, dataset.manifest.options if dataset else None)
 
 
 def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | None) -> Recipe | None:
@@ -99,13 +106,13 @@ def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | N
     return Recipe.parse(dict(recipe)) if isinstance(recipe, Mapping) else Recipe.read(Path(recipe))
 
 
-def _locations(source: Any) -> list[str]:
+def locations_in(source: Any) -> list[str]:
     """The paths or addresses that `source` names; none for data in memory."""
     items = source if isinstance(source, list | tuple) else [source]
     return [os.fspath(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def _start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
+def start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
     if name not in ENGINES:
         raise ClusteringError(f"The engine must be one of {', '.join(ENGINES)}, not “{name}”.")
     if name == "spark":
@@ -137,7 +144,7 @@ def _propose(
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     """One line that each stage redraws, where somebody is watching: a terminal or a notebook."""
     from tqdm import tqdm
 

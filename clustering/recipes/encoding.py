@@ -43,6 +43,8 @@ def select_rows(plan: Plan, seed: int, rows: Rows) -> Rows:
 def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Values:
     """Cap or drop outliers, and fill gaps with the mean or median."""
     for name, fitted in repairs.items():
+        if name not in plan.rules or not plan.rules[name].needs_fitting:
+            continue  # Scoring has no use for this column.
         values = as_floats(rows.columns[name])
         if fitted.low is not None and fitted.high is not None:
             outside = (values < fitted.low) | (values > fitted.high)

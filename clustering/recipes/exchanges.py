@@ -86,7 +86,7 @@ def grouped(
     parts: int,
     as_of: Mapping[str, float],
 ) -> RowSource:
-    """One row for each key. A recency with no date in its rule or in `as_of` counts up to the latest in the data."""
+    """One row for each key. A recency with no date in its rule counts up to the latest in the data or `as_of`."""
     split = partial(_summarise_block, source.read, grouping, parts)
     merged = engine.exchange(split, source.blocks, partial(_merge_summaries, grouping, engine.store), parts)
     days = {}
@@ -94,8 +94,8 @@ def grouped(
         if aggregate.as_of and aggregate.take == "recency":
             days[aggregate.name] = float((aggregate.as_of - EPOCH).days)
         elif aggregate.take == "recency":
-            latest = max((part.latest[aggregate.name] for part in merged if aggregate.name in part.latest), default=0)
-            days[aggregate.name] = as_of.get(aggregate.name, latest)
+            known = [as_of, *(part.latest for part in merged)]
+            days[aggregate.name] = max((day[aggregate.name] for day in known if aggregate.name in day), default=0)
     first_rows = accumulate((part.n_rows for part in merged), initial=0)
     blocks = [(first_row, part.groups) for first_row, part in zip(first_rows, merged, strict=False)]
     rules = {name: rule for name, rule in rules.items() if name not in grouping.keys}  # Keys are already clean.

@@ -31,13 +31,19 @@ def names_in(formula: str) -> list[str]:
     return [column.name for column in _parse(formula).find_all(exp.Column)]
 
 
-def to_sql(formula: str, scope: Scope) -> str:
-    """DuckDB SQL in which numbers are doubles, and an undefined result such as 1/0 is missing."""
+def parse_with_doubles(formula: str, scope: Scope) -> exp.Expr:
+    """The checked formula, with the columns spelt as in `scope` and their numbers cast to doubles."""
     tree = exp.Paren(this=_parse(formula))
     for mention in list(tree.find_all(exp.Column)):
         column = scope.find(mention.name)
         reference = exp.column(column.name, quoted=True)
         mention.replace(exp.cast(reference, "DOUBLE") if column.kind in NUMERIC else reference)
+    return tree
+
+
+def to_sql(formula: str, scope: Scope) -> str:
+    """DuckDB SQL in which numbers are doubles, and an undefined result such as 1/0 is missing."""
+    tree = parse_with_doubles(formula, scope)
     # DuckDB would take NaN for the largest number, so that `0/0 > 5` held.
     for node in list(tree.find_all(*MAY_BE_UNDEFINED)):
         guard = sqlglot.parse_one("list_filter([x], lambda value: isfinite(value))[1]", read="duckdb")

@@ -1,4 +1,4 @@
-"""A recipe's passes over a table, for fitting and for new data alike."""
+"""A recipe's passes over a table. Scoring takes the same steps with the statistics given."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -65,7 +65,7 @@ def prepare(
     """
     plan = make_plan(recipe, table.columns)
     progress(STAGE, 0, STEPS)
-    source = _select(plan, table, engine, seed, as_of={})
+    source = select_source(plan, table, engine, seed, as_of={})
     require_rows(source.n_rows, source.tally)
     source = replace(source, read=partial(_read_in_parts, plan, source.read))
     progress(STAGE, 1, STEPS)
@@ -93,20 +93,7 @@ def prepare(
     return _prepared(table, source, fitted, written, _constant_features(fitted, written))
 
 
-def apply(table: Table, fitted: FittedRecipe, engine: Engine, progress: Progress = silent) -> Prepared:
-    """Apply a fitted recipe to a table that has its input columns, in any order and letter case."""
-    scope = Scope(table.columns)
-    if absent := [f"“{column.name}”" for column in fitted.inputs if column.name not in scope]:
-        raise RecipeError(f"The data lacks {in_words(absent)}, which the rules need.")
-    plan = make_plan(fitted.recipe, fitted.inputs)
-    progress(STAGE, 0, 1)
-    source = _select(plan, table, engine, fitted.seed, fitted.as_of)
-    written = _write(plan, fitted, source, engine)
-    progress(STAGE, 1, 1)
-    return _prepared(table, source, fitted, written, constant=())
-
-
-def _select(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Mapping[str, float]) -> RowSource:
+def select_source(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Mapping[str, float]) -> RowSource:
     """The rows, or groups, after every rule that needs no statistics."""
     if not table.n_rows:
         raise RecipeError("The table has no rows.")
@@ -141,8 +128,12 @@ def _write(plan: Plan, fitted: FittedRecipe, source: RowSource, engine: Engine) 
     return replace(written, tally=source.tally.add(written.tally))
 
 
-def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
-    rows = read(block)
+def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock:
+    """The rules that need statistics. What they remove and change is recorded in `rows`."""
+    return _prepare_block(plan, fitted, rows)[0]
+
+
+def _prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[PreparedBlock, np.ndarray, np.ndarray]:
     periods = part_names(plan, rows)
     values = repair(plan, fitted.repairs, rows)
     dimensions = encode(plan, fitted.encodings, values.profile, rows.tally)
@@ -157,6 +148,12 @@ def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], 
         profile=values.profile,
         periods=periods,
     )
+    return prepared, low, high
+
+
+def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
+    rows = read(block)
+    prepared, low, high = _prepare_block(plan, fitted, rows)
     return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, low, high)
 
 
@@ -179,11 +176,7 @@ def _prepared(
     table: Table, source: RowSource, fitted: FittedRecipe, written: _Written, constant: tuple[str, ...]
 ) -> Prepared:
     tally = written.tally
-    notes = [
-        _counted("Missing values filled", tally.filled),
-        _counted("Values capped", tally.capped),
-        _counted("Rows with a category that the rules have not seen", tally.unseen),
-    ]
+    notes = tally_notes(tally)
     if constant:
         verbs = ("is", "contributes") if len(constant) == 1 else ("are", "contribute")
         notes.append(f"{in_words(constant)} {verbs[0]} the same in every row after the rules, and {verbs[1]} nothing.")
@@ -198,9 +191,13 @@ def _prepared(
         n_rows=source.n_rows,
         removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
         constant=constant,
-        unseen=dict(+tally.unseen),
-        notes=tuple(filter(None, notes)),
+        notes=tuple(notes),
     )
+
+
+def tally_notes(tally: Tally) -> list[str]:
+    notes = [_counted("Missing values filled", tally.filled), _counted("Values capped", tally.capped)]
+    return list(filter(None, notes))
 
 
 def _counted(what: str, by_column: Counter[str]) -> str:

@@ -175,7 +175,7 @@ def _split_column(split: Split, scope: Scope, final_names: set[str]) -> Column:
 
 
 def _is_read(rule: ColumnRule) -> bool:
-    return rule.role != "ignore" or rule.has_range or rule.needs_fitting
+    return rule.role != "ignore" or (rule.has_range and rule.outside == "drop") or rule.needs_fitting
 
 
 def _has_effect(rule: ColumnRule, name: str, scope: Scope) -> bool:

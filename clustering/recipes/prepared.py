@@ -53,8 +53,6 @@ class Prepared:
     """In the order of the rules. A row counts under the first rule that removes it."""
     constant: tuple[str, ...]
     """Features that are the same in every row, and so contribute nothing."""
-    unseen: dict[str, int]
-    """By feature, the rows with a level that the fitted recipe does not know."""
     notes: tuple[str, ...]
 
     @property

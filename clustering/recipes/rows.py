@@ -45,13 +45,16 @@ class Rows:
     columns: dict[str, pa.ChunkedArray]
     keep: np.ndarray
     tally: Tally = field(default_factory=Tally)
+    dropped: list[tuple[str, np.ndarray]] = field(default_factory=list)
+    """Each rule that removed rows, and their positions."""
 
     def drop(self, rule: str, unwanted: np.ndarray | None) -> None:
         """Remove rows. Each is counted under the first rule that removes it."""
         self.tally.removed[rule] += 0
-        if unwanted is not None:
-            self.tally.removed[rule] += self.count(unwanted)
-            self.keep &= ~unwanted
+        if unwanted is not None and len(positions := np.flatnonzero(unwanted & self.keep)):
+            self.tally.removed[rule] += len(positions)
+            self.dropped.append((rule, positions))
+            self.keep[positions] = False
 
     def drop_missing(self, name: str) -> None:
         column = self.columns[name]
@@ -168,9 +171,13 @@ def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:
 def _missing_codes(rule: ColumnRule, column_type: pa.DataType) -> pa.Array:
     if column_type not in NUMBER_TYPES:
         return pa.array([str(code) for code in rule.missing_codes])
+    return pa.array(number_codes(rule))
+
+
+def number_codes(rule: ColumnRule) -> list[float]:
+    """The missing codes of a numeric column. A file of 32-bit floats holds -999.9 as -999.9000244."""
     codes = [float(code) for code in rule.missing_codes]
-    # A file of 32-bit floats holds -999.9 as -999.9000244.
-    return pa.array(codes + [float(np.float32(code)) for code in codes if not code.is_integer()])
+    return codes + [float(np.float32(code)) for code in codes if not code.is_integer()]
 
 
 def _enforce_range(rows: Rows, name: str, rule: ColumnRule, column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -24,7 +24,7 @@ PANDAS_POSITIONS = "__index_level_0__"
 
 
 def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
-    with _reading_parquet(file.path) as parquet:
+    with reading_parquet(file.path) as parquet:
         check_width(parquet.metadata.num_columns)
         group_sizes = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
         # Only rows show how many columns the lists make.
@@ -48,7 +48,7 @@ class ParquetPart:
 
     def read(self) -> Iterator[Cells]:
         row = self.first_row + 1
-        with _reading_parquet(self.path) as parquet:
+        with reading_parquet(self.path) as parquet:
             for batch in parquet.iter_batches(self.block_rows, list(self.row_groups), use_threads=False):
                 batch.validate(full=True)
                 names = ["index" if name == PANDAS_POSITIONS else name for name in batch.schema.names]
@@ -57,7 +57,7 @@ class ParquetPart:
 
 
 @contextmanager
-def _reading_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+def reading_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as parquet:
             yield parquet

@@ -66,7 +66,7 @@ def open_file(
 
 
 def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
-    form = options.format or _binary_format(file.path)
+    form = options.format or binary_format(file.path)
     if form == "parquet":
         return open_parquet(file, options)
     if form == "numpy":
@@ -86,7 +86,7 @@ def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
     return replace(opened, first_lines=[line.rstrip("\r\n")[:SHOWN_CHARACTERS] for line in text.head[:SHOWN_LINES]])
 
 
-def _binary_format(path: Path) -> Format | None:
+def binary_format(path: Path) -> Format | None:
     start = first_bytes(path)
     for pattern, what in NO_TABLES.items():
         if re.match(pattern, start):

@@ -33,6 +33,20 @@ class LayoutField(BaseModel):
         return self
 
 
+class Precedent(BaseModel):
+    """How earlier files of the same kind were read. It settles what a file itself leaves open."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    keeps_na: tuple[str, ...] = ()
+    """The columns in which NA was a value."""
+
+    def has_na(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.keeps_na)
+
+
 class ImportOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -54,6 +68,7 @@ class ImportOptions(BaseModel):
     """Whether NOAA readings flagged as suspect or erroneous stay."""
     types: dict[str, Kind] = {}
     """By column name, in any letter case. Names that the file lacks are ignored."""
+    precedent: Precedent = Precedent()
     block_rows: int | None = Field(default=None, ge=1)
 
     @field_validator("encoding")

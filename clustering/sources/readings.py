@@ -69,16 +69,17 @@ def choose_readings(
         is_stated = name.casefold() in wanted
         if kind in ("integer", "number"):
             decimal = options.decimal or _proven_decimal(counts) or (next(iter(marks)) if len(marks) == 1 else None)
-            decimal = decimal or _assume_decimal(name, evidence, usual_decimal, ask)
+            decimal = decimal or options.precedent.decimal or _assume_decimal(name, evidence, usual_decimal, ask)
             is_whole = 0 < counts[decimal] == counts["whole" + decimal] and not (is_stated and kind == "number")
             readings[name] = Reading("integer" if is_whole else "number", decimal=decimal)
         elif kind in ("date", "datetime"):
             order = options.date_order or _proven_order(counts)
             if not order and len(orders) == 1 and counts["dmy"] == counts["mdy"]:
                 order = next(iter(orders))
+            order = order or options.precedent.date_order
             readings[name] = Reading(kind, order=order or _assume_order(name, evidence, ask), is_stated=is_stated)
         else:
-            readings[name] = Reading(kind, keeps_na=counts["place code"] > 0)
+            readings[name] = Reading(kind, keeps_na=counts["place code"] > 0 or options.precedent.has_na(name))
     return readings
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from clustering.engines.local import LocalEngine
-from clustering.recipes.pipeline import apply, prepare
+from clustering.recipes.pipeline import prepare
 from clustering.recipes.prepared import Prepared
 from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
@@ -39,11 +39,6 @@ def run(columns, /, block_rows=3, seed=0, **rules):
     engine = LocalEngine(1)
     rules.setdefault("scale", "none")
     return joined(prepare(table_from(pa.table(columns), engine, block_rows), Recipe.parse(rules), engine, seed))
-
-
-def score(columns, outcome, block_rows=3):
-    engine = LocalEngine(1)
-    return joined(apply(table_from(pa.table(columns), engine, block_rows), outcome.prepared.fitted, engine))
 
 
 def real_files(data):

@@ -5,14 +5,16 @@ import csv
 import os
 import sys
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
 
 from clustering.errors import ClusteringError
-from clustering.sources.options import AmbiguousSourceError, ImportOptions
+from clustering.sources.options import AmbiguousSourceError
 from clustering.sweep import ENGINES, sweep
+from workbench.commands.reading import add_reading_arguments, import_options, question_with_flags
 
-READING = ("separator", "encoding", "header_row", "decimal", "date_order", "sheet")
+if TYPE_CHECKING:
+    from clustering.outcome import Outcome
+
 OUTPUTS = ("metrics.csv", "clusters.csv", "profiles.csv", "categories.csv", "assignments.csv")
 
 
@@ -26,18 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", help="standard, minmax, robust or none (default: as the recipe says)")
     parser.add_argument("--engine", choices=ENGINES, default="local", help="where the work runs (default: local)")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same files (default: 0)")
-
-    reading = parser.add_argument_group("reading the files", "Each is guessed unless it is given.")
-    reading.add_argument("--separator", help="the character between fields, or tab or space")
-    reading.add_argument("--encoding", help="such as utf-8 or cp1252")
-    reading.add_argument("--header-row", metavar="N", type=int, help="the line with the column names; 0 for none")
-    reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    reading.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year")
-    reading.add_argument("--sheet", help="the sheet of a workbook")
+    add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    _check_output(arguments.out, arguments.sources)
+    check_output(arguments.out, arguments.sources)
     features = None if arguments.features is None else next(csv.reader([arguments.features], skipinitialspace=True))
     try:
         outcome = sweep(
@@ -48,32 +43,27 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.seed,
             features=features,
             scale=arguments.scale,
-            import_options=_import_options(arguments),
+            import_options=import_options(arguments),
         )
-        written = outcome.write(arguments.out)
     except AmbiguousSourceError as error:
-        flag = "--" + error.option.replace("_", "-")
-        choices = " or ".join(f"{flag} {value} ({label})" for value, label in error.choices.items())
-        raise ClusteringError(f"{error.question} Add {choices}.") from error
+        raise ClusteringError(question_with_flags(error)) from error
+    except OSError as error:
+        raise ClusteringError(f"The working files cannot be written: {error}.") from error
+    write_outcome(outcome, arguments.out)
+
+
+def write_outcome(outcome: "Outcome", folder: Path) -> None:
+    try:
+        written = outcome.write(folder)
     except OSError as error:
         raise ClusteringError(f"The results cannot be written: {error}.") from error
     for note in outcome.notes:
         print(note, file=sys.stderr)
-    print(f"Wrote {', '.join(path.name for path in written)} to {arguments.out}.")
+    print(f"Wrote {', '.join(path.name for path in written)} to {folder}.")
     print(outcome)
 
 
-def _import_options(arguments: argparse.Namespace) -> ImportOptions:
-    try:
-        return ImportOptions(**{name: getattr(arguments, name) for name in READING})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise ClusteringError(
-            f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].removeprefix('Value error, ')}."
-        ) from error
-
-
-def _check_output(folder: Path, sources: list[str]) -> None:
+def check_output(folder: Path, sources: list[str]) -> None:
     """Refuse now what would fail, or destroy an input, after the long part."""
     nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():

@@ -1,0 +1,212 @@
+"""One pass that takes each block from its source rows to its labels."""
+
+import datetime
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.analysis.kernels import squared_distances_to
+from clustering.engines.base import Engine
+from clustering.engines.store import Ref, Store
+from clustering.kmeans.arrays import nearest_centers
+from clustering.model import Model, ModelSolution
+from clustering.progress import Progress, silent
+from clustering.recipes.columns import in_words
+from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
+from clustering.recipes.frozen import absent_inputs, plan_for_table
+from clustering.recipes.pipeline import prepare_block, select_source, tally_notes
+from clustering.recipes.plan import Plan
+from clustering.recipes.prepared import PreparedBlock
+from clustering.recipes.rows import Rows, Tally, as_mask
+from clustering.reports.tables import join_columns
+from clustering.scoring.reading import NewRows
+from clustering.scoring.report import ClusterShare, Report, Unseen
+
+STAGE = "Labelling rows"
+PROGRESS_STEPS = 20
+EXAMPLES = 3
+LONGEST_EXAMPLE = 60
+ROUNDING = 1e-9
+EPOCH = datetime.datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The blocks last as long as the engine's store."""
+
+    blocks: Sequence[Ref[pa.Table]]
+    report: Report
+
+    def tables(self) -> Iterator[pa.Table]:
+        return (block.get() for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class _Clusters:
+    centers: np.ndarray
+    radii: np.ndarray
+    names: pa.Array
+    parts: dict[str, tuple[np.ndarray, np.ndarray]]
+    """The centres and radii of each part that was fitted on its own."""
+
+
+@dataclass(frozen=True)
+class _Totals:
+    blocks: list[Ref[pa.Table]]
+    sizes: np.ndarray
+    far: np.ndarray
+    tally: Tally
+    unseen_examples: dict[str, list[str]]
+
+    def merge(self, other: "_Totals") -> "_Totals":
+        examples = dict(self.unseen_examples)
+        for name, values in other.unseen_examples.items():
+            examples[name] = list(dict.fromkeys([*examples.get(name, ()), *values]))[:EXAMPLES]
+        tally = self.tally.add(other.tally)
+        return _Totals(self.blocks + other.blocks, self.sizes + other.sizes, self.far + other.far, tally, examples)
+
+
+def label(
+    new: NewRows,
+    model: Model,
+    k: int | None,
+    engine: Engine,
+    as_of: datetime.date | None = None,
+    progress: Progress = silent,
+) -> Labelled:
+    """Raises `RecipeError` if the table lacks a column that the labels depend on."""
+    solution, fitted, table = model.solution(k), model.fitted, new.table
+    plan = plan_for_table(fitted, table.columns, as_of)
+    progress(STAGE, 0, len(table.blocks))
+    source = select_source(plan, table, engine, fitted.seed, fitted.as_of)
+    parts = {name: (np.array(part.centers), np.array(part.radii)) for name, part in solution.parts.items()}
+    names = pa.array(solution.names, pa.string())
+    clusters = _Clusters(np.array(solution.centers), np.array(solution.radii), names, parts)
+    task = partial(_label_block, plan, fitted, clusters, source.read, engine.store)
+    waves, step = [], max(16 * engine.slots, len(source.blocks) // PROGRESS_STEPS)
+    for start in range(0, len(source.blocks), step):
+        progress(STAGE, start, len(source.blocks))
+        waves.append(engine.reduce(task, source.blocks[start : start + step], _Totals.merge))
+    totals = reduce(_Totals.merge, waves)
+    totals = replace(totals, tally=source.tally.add(totals.tally))
+
+    notes = [*new.notes, *tally_notes(totals.tally)]
+    notes += [f"“{name}” is counted up to {_moment(day)}." for name, day in source.as_of.items()]
+    if ids := [f"“{name}”" for name in absent_inputs(fitted, table.columns) if name in fitted.id_columns]:
+        notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
+    return Labelled(totals.blocks, _report(solution, totals, table.n_rows, source.n_rows, notes))
+
+
+def _label_block(
+    plan: Plan, fitted: FittedRecipe, clusters: _Clusters, read: Callable[[Any], Rows], store: Store, item: Any
+) -> _Totals:
+    rows = read(item)
+    block = prepare_block(plan, fitted, rows)
+    labels, distances, is_far = _nearest_by_part(block, clusters)
+    unseen = _unseen_rows(fitted, block, rows.tally.unseen)
+
+    reasons = rows.dropped + [(f"{name} has an unseen value", block.kept[at]) for name, at in unseen.items()]
+    places = _for_all_rows(labels, rows.keep)
+    columns = {
+        "cluster": pc.add(places, pa.scalar(1, pa.int32())),
+        "name": pa.DictionaryArray.from_arrays(places, clusters.names, safe=False),
+        "distance": _for_all_rows(distances, rows.keep),
+        "far": _for_all_rows(is_far, rows.keep),
+        "note": _notes(reasons, block.n_rows),
+    }
+    numbers = pa.array(np.arange(block.first_row + 1, block.first_row + block.n_rows + 1))
+    k = len(clusters.centers)
+    return _Totals(
+        [store.put(join_columns({"row": numbers}, block.ids, columns))],
+        np.bincount(labels, minlength=k),
+        np.bincount(labels[is_far], minlength=k),
+        rows.tally,
+        {name: _examples(block.profile[name].take(at)) for name, at in unseen.items()},
+    )
+
+
+def _nearest(X: np.ndarray, centers: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's centre, from 0, its distance, and whether that is far: by the same kernels as in training."""
+    labels = nearest_centers(X, centers)
+    distances = np.sqrt(squared_distances_to(X, labels, centers))
+    return labels, distances, distances > radii[labels] * (1 + ROUNDING)
+
+
+def _nearest_by_part(block: PreparedBlock, clusters: _Clusters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    labels, distances, is_far = _nearest(block.X, clusters.centers, clusters.radii)
+    if block.periods is not None:
+        periods = block.periods.take(block.kept)
+        for name in clusters.parts.keys() & set(periods.unique().to_pylist()):
+            own = as_mask(pc.equal(periods, name))
+            labels[own], distances[own], is_far[own] = _nearest(block.X[own], *clusters.parts[name])
+    return labels, distances, is_far
+
+
+def _unseen_rows(fitted: FittedRecipe, block: PreparedBlock, counts: Counter[str]) -> dict[str, np.ndarray]:
+    """By feature, places among the kept rows."""
+    unseen = {}
+    for encoding in fitted.encodings:
+        if isinstance(encoding, CategoryEncoding) and counts[encoding.name]:
+            is_known = pc.is_in(block.profile[encoding.name], pa.array(encoding.levels + encoding.rare))
+            unseen[encoding.name] = np.flatnonzero(~as_mask(is_known))
+    return unseen
+
+
+def _examples(values: pa.ChunkedArray) -> list[str]:
+    return [value[:LONGEST_EXAMPLE] for value in values.unique()[:EXAMPLES].to_pylist()]
+
+
+def _for_all_rows(values: np.ndarray, keep: np.ndarray) -> pa.Array:
+    """From the values of the kept rows, with null for the others."""
+    if len(values) == len(keep):
+        return pa.array(values)
+    spread = np.zeros(len(keep), values.dtype)
+    spread[keep] = values
+    return pa.array(spread, mask=~keep)
+
+
+def _notes(reasons: Sequence[tuple[str, np.ndarray]], n_rows: int) -> pa.Array:
+    """Each row's first reason."""
+    codes = np.full(n_rows, -1, np.int32)
+    for code in reversed(range(len(reasons))):
+        codes[reasons[code][1]] = code
+    return pa.DictionaryArray.from_arrays(codes, pa.array([text for text, _ in reasons], pa.string()), mask=codes < 0)
+
+
+def _moment(day: float) -> str:
+    try:
+        return f"{EPOCH + datetime.timedelta(seconds=round(day * 86400)):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    except OverflowError:
+        return f"day {day:,.0f} after 1970"
+
+
+def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]) -> Report:
+    n_scored, trained = int(totals.sizes.sum()), np.array(solution.sizes)
+    shares, training_shares = totals.sizes / max(1, n_scored), trained / trained.sum()
+    figures = zip(solution.names, totals.sizes.tolist(), shares, training_shares, totals.far.tolist(), strict=True)
+    return Report(
+        k=solution.k,
+        n_source_rows=n_source_rows,
+        n_rows=n_rows,
+        n_scored=n_scored,
+        clusters=[
+            ClusterShare(cluster=cluster, name=name, rows=rows, share=share, training_share=before, far=far)
+            for cluster, (name, rows, share, before, far) in enumerate(figures, 1)
+        ],
+        n_far=int(totals.far.sum()),
+        # Of n + 1 like rows, each is as likely as any other to be the farthest.
+        far_by_chance=(totals.sizes / (trained + 1)).sum(),
+        moved_share=np.abs(shares - training_shares).sum() / 2 if n_scored else 0,
+        removed=list((+totals.tally.removed).items()),
+        unseen=[
+            Unseen(feature=name, rows=rows, examples=totals.unseen_examples[name])
+            for name, rows in (+totals.tally.unseen).most_common()
+        ],
+        notes=notes,
+    )

@@ -1,0 +1,52 @@
+"""New files, read as the training files were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clustering.engines.base import Engine
+from clustering.model import Model
+from clustering.progress import Progress, silent
+from clustering.recipes.fitted import CategoryEncoding
+from clustering.sources.access import Access
+from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_dataset
+from clustering.sources.in_place import parquet_in_place
+from clustering.sources.options import ImportOptions, Precedent
+from clustering.sources.table import Table
+
+
+@dataclass(frozen=True)
+class NewRows:
+    table: Table
+    notes: Sequence[str] = ()
+    """What reading them guessed or lost."""
+
+
+def options_like_training(model: Model, stated: ImportOptions | None = None) -> ImportOptions:
+    """What the user states wins. A file that proves another date order or decimal mark is believed."""
+    stated, files, encodings = stated or GUESS_ALL, model.files, model.fitted.encodings
+    categories = [encoding for encoding in encodings if isinstance(encoding, CategoryEncoding)]
+    with_na = tuple(category.name for category in categories if "NA" in category.levels + category.rare)
+    learned = {
+        "missing": files.missing,
+        "keep_suspect": files.keep_suspect,
+        "layout": files.layout,
+        "precedent": Precedent(decimal=files.decimal, date_order=files.date_order, keeps_na=with_na),
+    }
+    types = {column.name: column.kind for column in model.fitted.inputs} | stated.types
+    return ImportOptions.model_validate(learned | stated.model_dump(exclude_defaults=True) | {"types": types})
+
+
+def read_new_files(
+    locations: Sequence[str | Path],
+    options: ImportOptions,
+    folder: Path,
+    engine: Engine,
+    progress: Progress = silent,
+    access: Access = UNRESTRICTED,
+) -> NewRows:
+    """`folder` takes the imported rows, unless the files can be read where they lie."""
+    if table := parquet_in_place(locations, options, access):
+        return NewRows(table)
+    dataset = import_dataset(locations, folder, engine, options, progress, access)
+    return NewRows(dataset.table, dataset.manifest.notes)

@@ -1,0 +1,83 @@
+"""What scoring found, beside the labels."""
+
+from pydantic import BaseModel
+
+from clustering.recipes.columns import in_words
+from clustering.reports.text import share
+
+SHOWN_CLUSTERS = 20
+
+
+class ClusterShare(BaseModel):
+    cluster: int
+    name: str
+    rows: int
+    share: float
+    training_share: float
+    far: int
+
+    @property
+    def change(self) -> float:
+        """In percentage points."""
+        return 100 * (self.share - self.training_share)
+
+
+class Unseen(BaseModel):
+    feature: str
+    rows: int
+    examples: list[str]
+
+    def __str__(self) -> str:
+        examples = in_words([f"“{example}”" for example in self.examples])
+        return f"{self.feature} has a value that training did not have in {_rows(self.rows)}, such as {examples}."
+
+
+class Report(BaseModel):
+    """After a group-by rule, a row is a group. Shares count rows, whatever their weight."""
+
+    k: int
+    n_source_rows: int
+    n_rows: int
+    n_scored: int
+    clusters: list[ClusterShare]
+    n_far: int
+    """Rows farther from their centre than any training row of that cluster."""
+    far_by_chance: float
+    """Roughly how many of those to expect in rows like the training ones."""
+    moved_share: float
+    """The share of the rows that would have to change cluster to give the training shares."""
+    removed: list[tuple[str, int]]
+    unseen: list[Unseen]
+    notes: list[str]
+
+    @property
+    def is_far_unusual(self) -> bool:
+        """The limit is one training row's distance, so the count varies about as an exponential does."""
+        return self.n_far > 4 * self.far_by_chance
+
+    def largest_changes(self, count: int) -> list[ClusterShare]:
+        """In the order of their numbers."""
+        largest = sorted(self.clusters, key=lambda cluster: -abs(cluster.change))[:count]
+        return sorted(largest, key=lambda cluster: cluster.cluster)
+
+    def __str__(self) -> str:
+        shown = self.largest_changes(SHOWN_CLUSTERS)
+        lines = [f"Labelled {self.n_scored:,} of {_rows(self.n_rows)} with k = {self.k}.", ""]
+        lines.append(f"{'Cluster':>7} {'Rows':>11} {'Share':>7} {'Training':>8} {'Change':>7} {'Far':>7}  Name")
+        lines += [
+            f"{each.cluster:>7} {each.rows:>11,} {share(each.share):>7} {share(each.training_share):>8} "
+            f"{each.change:>+z7.1f} {each.far:>7,}  {each.name}"
+            for each in shown
+        ]
+        if len(shown) < self.k:
+            lines.append(f"These are the {len(shown)} clusters whose share changed most.")
+        findings = [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
+        if self.n_far:
+            expected = f"roughly {self.far_by_chance:,.0f} would be by chance"
+            findings.append(f"Far from every centre: {_rows(self.n_far)}; {expected}.")
+        findings += [*map(str, self.unseen), *self.notes]
+        return "\n".join([*lines, "", *(f"- {finding}" for finding in findings)]).rstrip()
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,0 +1,106 @@
+"""Parquet files that already have the wanted types, read where they lie. It spares a single pass the import."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.errors import SourceError
+from clustering.sources.access import Access
+from clustering.sources.binary import ParquetPart, open_parquet, reading_parquet
+from clustering.sources.cells import cells_of
+from clustering.sources.columns import flatten, kind_of, unique_names, widen
+from clustering.sources.locating import ADDRESS, local_paths
+from clustering.sources.opening import about, binary_format
+from clustering.sources.options import ImportOptions
+from clustering.sources.parts import LocalFile
+from clustering.sources.readings import Reading
+from clustering.sources.table import Column, Kind, Table
+
+MOST_CELLS_AT_ONCE = 2**24
+NUMERIC = {"integer", "number"}
+
+
+@dataclass(frozen=True)
+class RowGroups:
+    first_row: int
+    n_rows: int
+    path: Path
+    row_groups: range
+    spellings: dict[str, str]
+    """The file's own name for each column."""
+    options: ImportOptions
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        spellings = [self.spellings[name] for name in columns]
+        with about(self.path.name), reading_parquet(self.path) as parquet:
+            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=False).select(spellings)
+            if rows.num_rows != self.n_rows:
+                raise SourceError("The file changed while it was read.")
+            rows.validate(full=True)
+        cells = zip(columns, widen(flatten(rows)).columns, strict=True)
+        return pa.table({name: self._tidied(name, column) for name, column in cells})
+
+    def _tidied(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+        """Text is trimmed and its markers of missing values are known, as in an import."""
+        if column.type != pa.string():
+            return column
+        cells = cells_of(column, np.arange(self.n_rows), None)
+        has_na = pc.any(pc.equal(column, "NA")).as_py()
+        keeps_na = self.options.precedent.has_na(name) or (has_na and cells.evidence().counts["place code"] > 0)
+        return cells.values(Reading("text", keeps_na=bool(keeps_na)))[0]
+
+
+def parquet_in_place(locations: Sequence[str | Path], options: ImportOptions, access: Access) -> Table | None:
+    """The columns that `options.types` names, or `None` if the files need an import."""
+    if options.missing is not None or options.format or any(ADDRESS.fullmatch(str(where)) for where in locations):
+        return None
+    paths = dict.fromkeys(path.resolve() for where in locations for path in local_paths(str(where), access))
+    wanted = {name.casefold(): Column(name, kind) for name, kind in options.types.items()}
+    columns: tuple[Column, ...] = ()
+    blocks: list[RowGroups] = []
+    for path in paths:
+        first_row = blocks[-1].first_row + blocks[-1].n_rows if blocks else 0
+        with about(path.name):
+            opened = _open(path, wanted, options, first_row) if binary_format(path) == "parquet" else None
+        if not opened or (columns and opened[0] != columns):
+            return None
+        columns = opened[0]
+        blocks += opened[1]
+    # An import of several files adds a column with their names.
+    return Table(columns, tuple(blocks)) if blocks and (len(paths) == 1 or "file" not in wanted) else None
+
+
+def _open(
+    path: Path, wanted: dict[str, Column], options: ImportOptions, first_row: int
+) -> tuple[tuple[Column, ...], list[RowGroups]] | None:
+    with reading_parquet(path) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+    fields = dict(zip((name.casefold() for name in unique_names(schema.names)), schema, strict=True))
+    present = {column: fields[key] for key, column in wanted.items() if key in fields}
+    # The import makes further columns of nested ones and of a pandas index.
+    may_gain_columns = any(pa.types.is_nested(field.type) or field.name.startswith("__index") for field in schema)
+    if not present or (may_gain_columns and len(present) < len(wanted)) or len(set(schema.names)) < len(schema):
+        return None
+    if not all(_holds(field, column.kind) for column, field in present.items()):
+        return None
+    spellings = {column.name: field.name for column, field in present.items()}
+    blocks = []
+    for part in open_parquet(LocalFile(path.name, path), options).parts:
+        assert isinstance(part, ParquetPart)
+        n_rows = sum(metadata.row_group(at).num_rows for at in part.row_groups)
+        if n_rows * len(present) > MOST_CELLS_AT_ONCE:
+            return None
+        blocks.append(RowGroups(first_row + part.first_row, n_rows, path, part.row_groups, spellings, options))
+    return tuple(present), blocks
+
+
+def _holds(field: pa.Field, kind: Kind) -> bool:
+    # Which kind a uint64 becomes depends on its values.
+    if pa.types.is_nested(field.type) or pa.types.is_uint64(field.type):
+        return False
+    found = kind_of(flatten(pa.table([pa.nulls(0, field.type)], names=["x"])).schema[0].type)
+    return found == kind or {found, kind} <= NUMERIC
