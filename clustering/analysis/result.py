@@ -89,7 +89,7 @@ class Result:
     def solution(self, k: int) -> Solution:
         if k not in self.ks:
             raise ClusteringError(f"This run has no solution for k = {k}. It has: {format_ks(self.ks) or 'none yet'}.")
-        return self._solutions.setdefault(k, Solution(self.folder, self.info, k))
+        return self._solutions.setdefault(k, Solution(self.folder, self.info, self.overall, k))
 
     @cached_property
     def recommendation(self) -> Recommendation:

@@ -61,9 +61,11 @@ class Distribution:
 class Solution:
     """Each part is read when it is first used."""
 
-    def __init__(self, folder: Path, info: RunInfo, k: int) -> None:
+    def __init__(self, folder: Path, info: RunInfo, overall: RunInfo, k: int) -> None:
         self.k = k
         self.info = info
+        self.overall = overall
+        """Of all parts, where `info` is of one."""
         self.path = folder / storage.SOLUTION.format(k)
         self._run = folder / storage.RUN
         self._evidence = folder / storage.EVIDENCE.format(k)

@@ -116,7 +116,7 @@ class SplitRun:
         return replace(advice, reasons=[*advice.reasons, basis])
 
     def _candidate(self, folder: Path, k: int) -> Candidate:
-        solution = Solution(folder, self.info, k)
+        solution = Solution(folder, self.info, self.info, k)
         return Candidate(solution.summary, solution.evidence)
 
     def _average_candidate(self, k: int) -> Candidate:

@@ -94,7 +94,7 @@ def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
         ]
         overall = [Cell(text.share(share)) for share in shares.overall[:MOST_LEVELS]]
     lines = [
-        Line(_title(cluster), [Cell(f"{cluster['size']:,}"), *own], cluster["color"])
+        Line(cluster_title(cluster), [Cell(f"{cluster['size']:,}"), *own], cluster["color"])
         for cluster, own in zip(scene.clusters, cells, strict=True)
     ]
     lines.append(Line("All rows", [Cell(f"{scene.result.info.n_kept:,}"), *overall], palette.NEUTRAL))
@@ -147,13 +147,17 @@ def move_grid(source: Scene, target: Scene, flows: Flows) -> Grid:
     goals = cluster_records(target.table.take(flows.target[:MOST_MOVES] - 1))
     lines = []
     for origin, goal, rows in zip(origins, goals, flows.rows[:MOST_MOVES].tolist(), strict=True):
-        figures = f"{rows:,}", text.share(rows / origin["size"]), text.share(rows / goal["size"])
-        lines.append(Line(f"{_title(origin)}  →  {_title(goal)}", list(map(Cell, figures)), origin["color"]))
+        lines.append(move_line(origin, goal, rows, origin["size"], goal["size"]))
     way = f"From k = {source.solution.k} to k = {target.solution.k}"
     return Grid("The largest moves", [way, "Rows", "Of the first", "Of the second"], lines)
 
 
-def _title(cluster: Record) -> str:
+def move_line(origin: Record, goal: Record, rows: int, origin_rows: float, goal_rows: float) -> Line:
+    figures = f"{rows:,}", text.share(rows / origin_rows), text.share(rows / goal_rows)
+    return Line(f"{cluster_title(origin)}  →  {cluster_title(goal)}", list(map(Cell, figures)), origin["color"])
+
+
+def cluster_title(cluster: Record) -> str:
     return f"{cluster['cluster']} · {text.shorten(cluster['name'], 60)}"
 
 

@@ -16,7 +16,7 @@ from clustering.errors import ClusteringError
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import text
 from clustering.reports.chart import Chart, Spec, cluster_label, hover, labelled_axis, values
-from clustering.reports.grids import Cell, Grid, Line
+from clustering.reports.grids import Cell, Grid, Line, cluster_title
 from clustering.reports.scene import Scene
 from clustering.reports.text import plot_text
 
@@ -75,10 +75,14 @@ class Timeline:
 
 def share_chart(timeline: Timeline) -> Chart:
     whole = "weight" if timeline.split.info.weighted else "rows"
-    traces = _lines(timeline, timeline.shares, text.share)
-    layout = _layout(timeline, {"tickformat": ".0%", "rangemode": "tozero"}) | {"showlegend": True}
-    explanation = f"Each cluster’s share of the {whole} in each part.{_marker_note(timeline)}"
-    return Chart("period-share", "Share", explanation, traces, layout, 320)
+    # The narrower charts have room only for the clusters' numbers.
+    lines = zip(_lines(timeline, timeline.shares, text.share), timeline.scene.clusters, strict=True)
+    traces = [line | {"name": cluster_label(cluster, 40)} for line, cluster in lines]
+    layout = _layout(timeline, {"tickformat": ".0%", "rangemode": "tozero"})
+    explanation = f"Each cluster’s share of the {whole} in each part."
+    if timeline.poor.any():
+        explanation += " A hollow mark is a poor match."
+    return Chart("period-share", "Share", explanation, traces, layout, 340)
 
 
 def column_charts(timeline: Timeline, column: ProfileColumn) -> list[Chart]:
@@ -97,7 +101,7 @@ def statistic_chart(timeline: Timeline, column: str, key: str) -> Chart:
     figures = timeline.gather(lambda solution: getattr(solution.profile, key)[:, at])
     layout = _layout(timeline, {"rangemode": "tozero"} if key == "sd" else {})
     title = f"{STATISTICS[key]} of {column}"
-    return Chart(f"period-{key}-{at}", title, "", _lines(timeline, figures, text.number), layout, 210)
+    return Chart(f"period-{key}-{at}", title, "", _lines(timeline, figures, text.number), layout, 240)
 
 
 def match_grid(timeline: Timeline) -> Grid:
@@ -113,7 +117,7 @@ def match_grid(timeline: Timeline) -> Grid:
             note = "" if math.isnan(quality) else f"{'poor match' if is_poor else 'match'} {quality:.2f}"
             cells.append(Cell(text.share(timeline.shares[row, at]), note, is_flagged=is_poor))
         lines.append(Line(part.name, cells))
-    clusters = [f"{cluster['cluster']} · {text.shorten(cluster['name'], 60)}" for cluster in scene.clusters]
+    clusters = [cluster_title(cluster) for cluster in scene.clusters]
     return Grid("The parts", ["Part", "Rows", "Silhouette", *clusters], lines)
 
 
@@ -128,7 +132,8 @@ def _level_chart(timeline: Timeline, column: ProfileColumn, place: int, level: s
     figures = np.where(timeline.shares > 0, timeline.gather(share_in), np.nan)
     layout = _layout(timeline, {"tickformat": ".0%", "rangemode": "tozero"})
     name = f"period-level-{timeline.scene.columns.index(column)}-{place}"
-    return Chart(name, f"Share with {column.name} = {level}", "", _lines(timeline, figures, text.share), layout, 210)
+    title = f"Share with {column.name} = {level}"
+    return Chart(name, title, "", _lines(timeline, figures, text.share), layout, 240)
 
 
 def _lines(timeline: Timeline, figures: np.ndarray, spell: Callable[[float], str]) -> list[Spec]:
@@ -148,7 +153,7 @@ def _lines(timeline: Timeline, figures: np.ndarray, spell: Callable[[float], str
             "line": {"width": np.where(poor, 2, 0).tolist()},
         }
         line = {"color": cluster["color"], "width": 2 if timeline.split.rule.is_by_date else 1}
-        trace = {"type": "scatter", "mode": "lines+markers", "name": cluster_label(cluster, 40), "cliponaxis": False}
+        trace = {"type": "scatter", "mode": "lines+markers", "name": str(cluster["cluster"]), "cliponaxis": False}
         traces.append(trace | {"y": values(figures[:, at]), "line": line, "marker": marker} | hover(hovers))
     return traces
 
@@ -157,8 +162,5 @@ def _layout(timeline: Timeline, y_axis: Spec) -> Spec:
     parts = timeline.split.parts
     step = math.ceil(len(parts) / MOST_TICKS)
     labels = [plot_text(part.name, 18) if at % step == 0 else "" for at, part in enumerate(parts)]
-    return {"xaxis": labelled_axis(labels, tickfont={"size": 11}), "yaxis": y_axis | {"nticks": 6}}
-
-
-def _marker_note(timeline: Timeline) -> str:
-    return " A hollow mark is a poor match." if timeline.poor.any() else ""
+    x_axis, legend = labelled_axis(labels, tickfont={"size": 11}), {"font": {"size": 11}, "itemsizing": "trace"}
+    return {"xaxis": x_axis, "yaxis": y_axis | {"nticks": 6}, "showlegend": True, "legend": legend}

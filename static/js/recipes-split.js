@@ -55,6 +55,7 @@ function setUpSplit(draft, changed, offer) {
   byId("split-fold").open = Boolean(split.by);
 
   return () => {
+    if (!draft.columns.includes(split.by)) split.by = undefined;
     offer(by, candidates(), split.by, "No split");
     into.value = split.into;
     fit.value = split.fit;

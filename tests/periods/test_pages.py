@@ -24,7 +24,7 @@ def split(solved):  # noqa: F811
 def test_the_run_opens_on_its_parts_and_plots_each_statistic(split, signed_in):
     frame = visits({2019: {"low": 2}} | SIZES)
     response = signed_in.get(split([2, 3], frame).get_absolute_url(), follow=True)
-    assert "3 clusters across 4 parts of day" in response.text
+    assert "3 clusters across 4 periods" in response.text
     assert "The part “2019” (2 rows) has too few rows, so k = 3 was skipped." in response.text
     assert response.text.count('<span class="badge warn">poor match') == 1
 

@@ -1,3 +1,4 @@
+import gc
 import io
 from contextlib import contextmanager
 from itertools import count
@@ -129,6 +130,13 @@ def test_parts_with_too_few_rows_are_reported_and_the_others_finish(tmp_path):
     assert "“2018” (1 row) has too few rows" in b"".join(FILES["report.html"](Export(outcome.result, [3]))).decode()
 
 
+def test_an_odd_part_in_between_does_not_scramble_the_numbers_after_it(tmp_path):
+    frame = visits({2019: SIZES[2020], 2020: {"middle": 4}, 2021: SIZES[2021]})
+    frame["cluster"] = labels_of(solve(tmp_path, frame, [3], recipe()), 3) + 1
+    usual = frame[frame["day"].dt.year != 2020]
+    assert usual["cluster"].equals(usual["group"].map({"low": 1, "middle": 2, "high": 3}).astype(np.int32))
+
+
 def test_a_run_whose_parts_are_all_too_small_says_so(tmp_path):
     with pytest.raises(TooFewRowsError, match="No part has enough distinct rows for k = 3"):
         solve(tmp_path, VISITS[:8], [3], recipe(by="id"))
@@ -225,6 +233,12 @@ def test_rows_after_the_last_period_get_the_newest_clusters(each):
     later = visits({2023: {"new": 5, "middle": 5}})
     scores = score(Outcome(each, []), later, 3).table
     assert scores["cluster"].to_pylist() == later["group"].map({"new": 1, "middle": 2}).tolist()
+
+
+def test_a_part_can_be_read_after_the_outcome_is_gone():
+    solution = sweep(VISITS, 3, recipe()).result.parts[1].solution(3)
+    gc.collect()
+    assert solution.clusters["size"].to_pylist() == [20, 50, 80]
 
 
 def test_a_sweep_by_category_gives_figures_across_the_parts():
