@@ -46,10 +46,17 @@ def _warm_engines(runner: Runner) -> None:
         runner.warming_stage = "Loading the kernels (the very first start compiles them, in about a minute)"
         with LocalEngine(scratch=Path(scratch)) as engine:
             _practise(engine, Path(scratch))
+        _load_kernels_for_large_tables()
         if runner.spark and is_embedded(settings.WORKBENCH.spark_master):
             runner.warming_stage = "Starting Spark"
             with runner.spark.engine(Path(scratch)) as engine:
                 _practise(engine, Path(scratch))
+
+
+def _load_kernels_for_large_tables() -> None:
+    """Those of the skeleton and of passes over several blocks, which the small sweeps do not reach."""
+    fit_array = import_module("clustering.kmeans.arrays").fit_array
+    fit_array(np.random.default_rng(0).random((15_000, 2)), 2)
 
 
 def _practise(engine: Engine, scratch: Path) -> None:

@@ -98,9 +98,9 @@ class Arrangement:
     """Per input block, each row's place in its outbox."""
     arrivals: Sequence[Ref[_Arrivals]]
 
-    def row_labels(self, engine: Engine, labels: Sequence[Ref[np.ndarray]]) -> list[Ref[np.ndarray]]:
-        """Turn labels per block of points into labels per block of input rows."""
-        return engine.map(partial(_fetch_labels, engine.store, self.arrivals, labels), list(enumerate(self.departures)))
+    def row_labels(self, engine: Engine, store: Store, labels: Sequence[Ref[np.ndarray]]) -> list[Ref[np.ndarray]]:
+        """Turn labels per block of points into labels per block of input rows, which go to `store`."""
+        return engine.map(partial(_fetch_labels, store, self.arrivals, labels), list(enumerate(self.departures)))
 
 
 def arrange(engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = None) -> Arrangement:

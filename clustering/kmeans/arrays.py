@@ -43,7 +43,7 @@ def nearest_centers(X: np.ndarray, centers: np.ndarray, engine: Engine | None = 
     arrangement = arrange(engine, array_blocks(X, None))
     table = lay_out(centers, centers[:0], arrangement.points.frame, Pruning(True, True))
     labels = engine.map(lambda block: Held(_labels(table, block.get())), arrangement.points.blocks)
-    return joined(arrangement.row_labels(engine, labels))
+    return joined(arrangement.row_labels(engine, engine.store, labels))
 
 
 def joined(labels: list[Ref[np.ndarray]]) -> np.ndarray:

@@ -31,19 +31,17 @@ class Solution:
     descent: Descent
     """A fresh count of all points, without its labels."""
     labels: list[Ref[np.ndarray]]
-    """Per block of points."""
     trace: FitTrace
 
 
 def finish(
     engine: Engine,
-    store: Store,
     levels: Sequence[Points],
     search: Search,
     candidate: Candidate,
     smaller: Descent | None,
 ) -> Solution:
-    """`levels` run from the search level to all rows, on which `candidate` has settled. Labels go to `store`."""
+    """`levels` run from the search level to all rows, where `candidate` has settled. Labels follow their blocks."""
     rows, seconds = levels[-1], candidate.seconds
     if smaller is not None and search.given is None:
         rivals = []
@@ -61,7 +59,7 @@ def finish(
     assert candidate.descent is not None
     with timed(seconds, "Labelling"):
         final = label(engine, rows, search, candidate.descent)
-        labels = engine.map(partial(_keep_labels, store), final.memos)
+        labels = engine.map(partial(_keep_labels, engine.store), final.memos)
         final.discard()
     iterated = candidate.descent
     trace = FitTrace(

@@ -10,7 +10,7 @@ import numpy as np
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
 from clustering.errors import ClusteringError, TooFewRowsError
-from clustering.kmeans.arranging import Rows, arrange
+from clustering.kmeans.arranging import Arrangement, Rows, arrange
 from clustering.kmeans.blocks import Points
 from clustering.kmeans.finishing import LABEL_ONLY, Solution, finish
 from clustering.kmeans.lloyd import Descent, lloyd
@@ -84,10 +84,8 @@ class Fitter:
             stage = f"Clustering k = {search.k:,}"
             self.progress(stage, done, len(plans))
             solution = self._finish(search, levels, next(proposals), smaller, (stage, done, len(plans)))
-            labels = self._arrangement.row_labels(self.engine, solution.labels)
-            discard(solution.labels)
             smaller = solution.descent
-            yield Fit(smaller.centers, smaller.cost, labels, solution.trace)
+            yield Fit(smaller.centers, smaller.cost, solution.labels, solution.trace)
 
     def _check(self, search: Search) -> None:
         k, d, given = search.k, self._levels[0].n_features, search.given
@@ -164,8 +162,8 @@ class Fitter:
 
         large = [points for points in levels if not _fits_one_task(points)]
         best = settle(self.engine, large, search, candidates, True, report)[0]
-        job = partial(_finish, self.engine.store, search, best, smaller)
-        return self._run(job, levels, levels[-1])
+        job = partial(_finish, self.engine.store, self._arrangement, search, best, smaller)
+        return self._run(job, levels, levels[-1]) if self.n_rows <= ONE_TASK_VALUES else job(self.engine, levels)
 
     def _run(self, job: Callable[[Engine, T], R], item: T, largest: Points) -> R:
         return next(self.engine.spread(job, [item])) if _fits_one_task(largest) else job(self.engine, item)
@@ -194,6 +192,16 @@ def _propose_in_task(engine: Engine, task: tuple[Search, list[Points], bool]) ->
 
 
 def _finish(
-    store: Store, search: Search, best: Candidate, smaller: Descent | None, engine: Engine, levels: list[Points]
+    store: Store,
+    arrangement: Arrangement,
+    search: Search,
+    best: Candidate,
+    smaller: Descent | None,
+    engine: Engine,
+    levels: list[Points],
 ) -> Solution:
-    return finish(engine, store, levels, search, best, smaller)
+    """The solution, with its labels per block of input rows."""
+    solution = finish(engine, levels, search, best, smaller)
+    labels = arrangement.row_labels(engine, store, solution.labels)
+    discard(solution.labels)
+    return replace(solution, labels=labels)

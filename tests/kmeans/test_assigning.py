@@ -71,7 +71,9 @@ def test_pruned_labels_equal_brute_force(problem, parts):
         for pruning in PRUNINGS:
             table = lay_out(moved, previous, frame, pruning)
             memos[pruning] = [assign(block, table, memo)[0] for block, memo in zip(blocks, memos[pruning], strict=True)]
-            labels = arrangement.row_labels(engine, [Held(memo.labels.ravel()) for memo in memos[pruning]])
+            labels = arrangement.row_labels(
+                engine, engine.store, [Held(memo.labels.ravel()) for memo in memos[pruning]]
+            )
             np.testing.assert_array_equal(joined(labels), expected, err_msg=str(pruning))
         previous = moved
 
