@@ -1,6 +1,7 @@
 """Charts with the k of a run along the x axis, at 0, 1, 2 and so on."""
 
 import math
+from functools import partial
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ CHARTED_METRICS = (
 )
 CHARTED_CLUSTER_METRICS = ("size", "pooled_sd", "mean_squared_distance", "mean_distance")
 LARGEST_HEAT_MAP = 25
-MOST_LABELLED_COLUMNS = 8
+MOST_LABELLED_COLUMNS, MOST_ROOMY_COLUMNS = 12, 7
 MOST_TICKS = 10
 
 
@@ -76,7 +77,8 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
             hovers[row][column] = f"k = {k}, {cluster_label(cluster)}: <b>{text.metric(key, cluster[key])}</b>"
     labels = None
     if len(result.ks) <= MOST_LABELLED_COLUMNS:
-        labels = [["" if math.isnan(cell) else text.metric(key, cell) for cell in row] for row in cells]
+        spell = partial(text.metric, key) if len(result.ks) <= MOST_ROOMY_COLUMNS else text.compact
+        labels = [["" if math.isnan(cell) else spell(cell) for cell in row] for row in cells]
     trace = heat_map(cells, labels, hovers, colorscale=palette.SEQUENTIAL, customdata=[result.ks] * largest)
     trace |= {"zmin": 0, "zmax": float(np.nanmax(cells)) or 1}
     if labels is None:

@@ -94,8 +94,11 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
             }
         )
     width, lines = max(18, 110 // len(columns)), 3 if len(columns) <= 6 else 2
+    # Left to itself Plotly slants crowded labels to the right, and hides the last one.
+    slant = {"tickangle": -25} if len(columns) > 6 else {}
+    labels = [plot_lines(name, width, lines) for name in columns]
     layout = {
-        "xaxis": labelled_axis([plot_lines(name, width, lines) for name in columns]),
+        "xaxis": labelled_axis(labels, downward=False, ticklabeloverflow="allow", **slant),
         "yaxis": {"zeroline": True, "title": {"text": "SDs from the mean of all rows"}},
         "showlegend": True,
     }

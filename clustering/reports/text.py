@@ -23,6 +23,14 @@ def number(value: float | None, digits: int = SIGNIFICANT_DIGITS) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def compact(value: float) -> str:
+    """For a narrow cell: 663,773 is 664k."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e4):
+            return number(value / size, 3) + suffix
+    return number(value, 3)
+
+
 def share(value: float | None) -> str:
     """A percentage that reads 0% or 100% only if it is exactly that."""
     if value is None or math.isnan(value):
