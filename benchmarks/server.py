@@ -56,7 +56,8 @@ def study(visitor: Visitor, path: Path) -> dict[str, float]:
     visitor.get(f"/datasets/{dataset}/")
     reached["dataset page"] = time.perf_counter() - began
     run = visitor.start_run(dataset, RULES, "3-7")
-    wait_for((visitor.server.data_dir / "runs" / run / "k7").exists)
+    last_solution = visitor.server.data_dir / "runs" / run / "k7"
+    wait_for(lambda: last_solution.exists() or visitor.job(run)["error"])
     reached["all five k"] = time.perf_counter() - began
     visitor.wait_until_done(run)
     visitor.get(f"/runs/{run}/compare/")
