@@ -23,5 +23,6 @@ class JobKind:
 IMPORT = JobKind("import", "Import", Queue.IMPORTS, "worker.imports.import_dataset")
 SWEEP = JobKind("sweep", "Run", Queue.RUNS, "worker.runs.sweep_run")
 STABILITY = JobKind("stability", "Stability check", Queue.RUNS, "worker.runs.check_stability")
+SCORE = JobKind("score", "Scoring", Queue.RUNS, "worker.scoring.score_rows")
 
-KINDS = {kind.name: kind for kind in (IMPORT, SWEEP, STABILITY)}
+KINDS = {kind.name: kind for kind in (IMPORT, SWEEP, STABILITY, SCORE)}

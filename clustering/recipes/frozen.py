@@ -42,6 +42,11 @@ def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datet
     return plan
 
 
+def needed_inputs(fitted: FittedRecipe) -> tuple[Column, ...]:
+    """The columns that the labels depend on."""
+    return scoring_plan(fitted, absent=fitted.id_columns).inputs
+
+
 def absent_inputs(fitted: FittedRecipe, columns: Sequence[Column]) -> list[str]:
     scope = Scope(columns)
     return [column.name for column in fitted.inputs if column.name not in scope]

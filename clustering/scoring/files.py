@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,6 +31,11 @@ def read_scores(path: Path) -> Iterator[pa.Table]:
     with pq.ParquetFile(path) as file:
         yield file.schema_arrow.empty_table()
         yield from (file.read_row_group(at) for at in range(file.num_row_groups))
+
+
+def first_rows(path: Path, count: int) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return pa.Table.from_batches(islice(file.iter_batches(count), 1), file.schema_arrow)
 
 
 def only_flagged(scores: pa.Table) -> pa.Table:

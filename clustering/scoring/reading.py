@@ -7,8 +7,10 @@ from pathlib import Path
 from clustering.engines.base import Engine
 from clustering.model import Model
 from clustering.progress import Progress, silent
+from clustering.recipes.columns import NUMERIC
 from clustering.recipes.fitted import CategoryEncoding
 from clustering.sources.access import Access
+from clustering.sources.dataset import Dataset
 from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_dataset
 from clustering.sources.in_place import parquet_in_place
 from clustering.sources.options import ImportOptions, Precedent
@@ -35,6 +37,18 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
     }
     types = {column.name: column.kind for column in model.fitted.inputs} | stated.types
     return ImportOptions.model_validate(learned | stated.model_dump(exclude_defaults=True) | {"types": types})
+
+
+def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
+    """Whether importing its files again with these options would change nothing that matters."""
+    kinds, manifest = {name.casefold(): kind for name, kind in options.types.items()}, dataset.manifest
+    pairs = [{column.kind, kinds.get(column.name.casefold(), column.kind)} for column in dataset.table.columns]
+    return (
+        all(len(pair) == 1 or pair == set(NUMERIC) for pair in pairs)
+        and (options.missing, options.keep_suspect) == (manifest.options.missing, manifest.options.keep_suspect)
+        and options.precedent.decimal in (None, manifest.options.decimal)
+        and not (options.precedent.keeps_na and "NA" in manifest.missing_found)
+    )
 
 
 def read_new_files(

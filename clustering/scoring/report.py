@@ -21,6 +21,10 @@ class ClusterShare(BaseModel):
         """In percentage points."""
         return 100 * (self.share - self.training_share)
 
+    @property
+    def change_text(self) -> str:
+        return f"{self.change:+z.1f}"
+
 
 class Unseen(BaseModel):
     feature: str
@@ -55,6 +59,23 @@ class Report(BaseModel):
         """The limit is one training row's distance, so the count varies about as an exponential does."""
         return self.n_far > 4 * self.far_by_chance
 
+    @property
+    def n_unseen(self) -> int:
+        """Cells, so a row may count more than once."""
+        return sum(feature.rows for feature in self.unseen)
+
+    @property
+    def has_flagged_rows(self) -> bool:
+        return bool(self.n_far or self.unseen or self.n_scored < self.n_rows)
+
+    @property
+    def findings(self) -> list[str]:
+        findings = [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
+        if self.n_far:
+            expected = f"roughly {self.far_by_chance:,.0f} would be by chance"
+            findings.append(f"Far from every centre: {_rows(self.n_far)}; {expected}.")
+        return [*findings, *map(str, self.unseen), *self.notes]
+
     def largest_changes(self, count: int) -> list[ClusterShare]:
         """In the order of their numbers."""
         largest = sorted(self.clusters, key=lambda cluster: -abs(cluster.change))[:count]
@@ -66,17 +87,12 @@ class Report(BaseModel):
         lines.append(f"{'Cluster':>7} {'Rows':>11} {'Share':>7} {'Training':>8} {'Change':>7} {'Far':>7}  Name")
         lines += [
             f"{each.cluster:>7} {each.rows:>11,} {share(each.share):>7} {share(each.training_share):>8} "
-            f"{each.change:>+z7.1f} {each.far:>7,}  {each.name}"
+            f"{each.change_text:>7} {each.far:>7,}  {each.name}"
             for each in shown
         ]
         if len(shown) < self.k:
             lines.append(f"These are the {len(shown)} clusters whose share changed most.")
-        findings = [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
-        if self.n_far:
-            expected = f"roughly {self.far_by_chance:,.0f} would be by chance"
-            findings.append(f"Far from every centre: {_rows(self.n_far)}; {expected}.")
-        findings += [*map(str, self.unseen), *self.notes]
-        return "\n".join([*lines, "", *(f"- {finding}" for finding in findings)]).rstrip()
+        return "\n".join([*lines, "", *(f"- {finding}" for finding in self.findings)]).rstrip()
 
 
 def _rows(count: int) -> str:

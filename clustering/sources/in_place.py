@@ -21,7 +21,6 @@ from clustering.sources.readings import Reading
 from clustering.sources.table import Column, Kind, Table
 
 MOST_CELLS_AT_ONCE = 2**24
-NUMERIC = {"integer", "number"}
 
 
 @dataclass(frozen=True)
@@ -103,4 +102,4 @@ def _holds(field: pa.Field, kind: Kind) -> bool:
     if pa.types.is_nested(field.type) or pa.types.is_uint64(field.type):
         return False
     found = kind_of(flatten(pa.table([pa.nulls(0, field.type)], names=["x"])).schema[0].type)
-    return found == kind or {found, kind} <= NUMERIC
+    return found == kind or {found, kind} == {"integer", "number"}

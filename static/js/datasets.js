@@ -43,7 +43,8 @@
     if (request || !files.length) return;
     const problem = refusal(files);
     if (problem) return show({ problem });
-    const body = new FormData();
+    const body = new FormData(form);
+    body.delete("files");
     for (const file of files) body.append("files", file);
     request = new XMLHttpRequest();
     request.upload.addEventListener("progress", showProgress);

@@ -8,15 +8,20 @@ import json
 import pytest
 from django.apps import apps
 from django.core import serializers
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from tests.platform.tables import RULES
-from workbench.models import SavedRecipe
-from workbench.services.runs import run_check_stability
+from tests.platform.owned import owned_things
+from tests.platform.tables import RULES, blobs
+from workbench.api.urls import api
+from workbench.models import Run
+from workbench.services.scoring import model_of
+from workbench.services.tokens import token_create
 
 OPEN_TO_ALL = {"accounts:sign_in", "accounts:link", "status:health"}
-OWNED_ARGUMENTS = {"dataset_id", "recipe_id", "run_id", "job_id"}
+OWNED_ARGUMENTS = {"dataset_id", "recipe_id", "run_id", "job_id", "model_id", "scoring_id", "token_id"}
 OWNER_ONLY_PAGES_OF_A_RUN = {"runs:delete"}
 
 
@@ -32,12 +37,9 @@ def routes(resolver=None, prefix=""):
 
 
 @pytest.fixture
-def arguments(run, user):
-    """Values that lead to what `user` owns, with a job that could still be cancelled."""
-    recipe = SavedRecipe.objects.create(owner=user, name="private-recipe", rules=RULES, dataset=run.dataset)
-    job = run_check_stability(run=run, k=3)
-    owned = {"dataset_id": run.dataset_id, "recipe_id": recipe.id, "run_id": run.id, "job_id": job.id}
-    return owned | {"user_id": user.id, "k": 3, "cluster": 1, "file": "metrics.csv"}
+def arguments(run, user, work):
+    """Values that lead to what `user` owns."""
+    return owned_things(user, run, work) | {"user_id": user.id}
 
 
 def walk(arguments, visitor, methods=("get", "post")):
@@ -45,6 +47,8 @@ def walk(arguments, visitor, methods=("get", "post")):
     fields = {"run": arguments["run_id"], "recipe": arguments["recipe_id"], "dataset": arguments["dataset_id"]}
     fields |= {"rules": json.dumps(RULES), "name": "taken", "ks": "9", "k": 3, "cluster": 1, "mode": "only"}
     for name, wanted in routes():
+        if name.startswith("api:"):
+            continue  # They take a token, and are walked by `walk_api`.
         assert wanted <= set(arguments), f"Teach this test the arguments of {name}."
         url = reverse(name, kwargs={argument: arguments[argument] for argument in wanted})
         for method in methods:
@@ -115,3 +119,90 @@ def test_a_post_from_another_site_is_refused(run, user):
     response = client.post(reverse("runs:delete", args=[run.id]))
     assert response.status_code == 403
     assert "form has expired" in response.text
+
+
+def api_inputs(arguments):
+    """A valid query, body or form for each operation that needs one, so that only access can stop it."""
+    run, dataset = {"run_id": arguments["run_id"]}, {"dataset_id": arguments["dataset_id"]}
+    other, recipe = {"other_run_id": arguments["run_id"], "other_k": 2}, {"name": "taken", "recipe": RULES}
+    naming = {"name": "taken"}
+    model = model_of(Run.objects.get(id=arguments["run_id"])).to_json().encode()
+    return {
+        **dict.fromkeys(["rename_dataset", "rename_run", "name_cluster"], naming),
+        **dict.fromkeys(["compare_solutions", "list_matches", "list_flows", "carry_names"], other),
+        **dict.fromkeys(["save_recipe", "replace_recipe"], recipe),
+        "add_dataset": {"sample": "iris"},
+        "import_again": {"separator": ","},
+        "upload_dataset": {"files": SimpleUploadedFile("rows.csv", blobs())},
+        "upload_model": {"file": SimpleUploadedFile("model.json", model)},
+        "start_run": dataset | {"recipe_id": arguments["recipe_id"]},
+        "extend_run": {"k": 9},
+        "choose_k": {"k": 3},
+        "cluster_again": {"clusters": [1], "mode": "only"},
+        "start_scoring": run | dataset,
+        "score_upload": {"model_id": arguments["model_id"], "files": SimpleUploadedFile("rows.csv", blobs())},
+    }
+
+
+def walk_api(arguments, client):
+    """Each operation's name, the owned things that it names, its method and its answer. Changes are undone."""
+    paths, inputs = api.get_openapi_schema()["paths"], api_inputs(arguments)
+    operations = {
+        operation["operationId"]: (method, operation) for at in paths.values() for method, operation in at.items()
+    }
+    for route, wanted in routes():
+        name = route.removeprefix("api:")
+        if name == route or name in ("openapi-json", "api-root"):
+            continue
+        (method, operation), given = operations[name], inputs.get(name, {})
+        url = reverse(route, kwargs={argument: arguments[argument] for argument in wanted})
+        is_json = "application/json" in operation.get("requestBody", {}).get("content", {})
+        with transaction.atomic():
+            response = getattr(client, method)(url, given, **({"content_type": "application/json"} if is_json else {}))
+            transaction.set_rollback(response.status_code < 300)
+        yield name, (wanted | set(given)) & OWNED_ARGUMENTS, method, response
+
+
+def with_token(user):
+    client = Client(headers={"Authorization": f"Bearer {token_create(owner=user, name='walk')}"})
+    client.get(reverse("api:list_runs"))  # Its first use is noted in the database.
+    return client
+
+
+def test_the_api_walk_reaches_all_that_the_owner_has(arguments, user):
+    statuses = {name: response.status_code for name, _, _, response in walk_api(arguments, with_token(user))}
+    assert statuses
+    assert {name: status for name, status in statuses.items() if status >= 300} == {}
+
+
+def test_the_api_refuses_a_stranger_a_wrong_token_and_the_owners_session(arguments, signed_in):
+    before = stored_rows()
+    for client in (Client(), Client(headers={"Authorization": "Bearer cwb_wrong"}), signed_in):
+        for name, _, _, response in walk_api(arguments, client):
+            assert response.status_code == 401, name
+    assert stored_rows() == before
+    assert "private-" not in Client().get(reverse("api:openapi-json")).text
+
+
+def test_the_api_gives_another_user_nothing(arguments, other_user):
+    other_user.is_superuser = True
+    other_user.save()
+    client = with_token(other_user)
+    before = stored_rows()
+    for name, owned, method, response in walk_api(arguments, client):
+        if owned:
+            assert response.status_code == 404, name
+        elif method == "get":
+            assert response.json() == {"count": 0, "items": []}, name
+    assert stored_rows() == before
+
+
+def test_the_api_lets_a_reader_read_the_shared_run_alone(arguments, run, other_user):
+    run.shared_with.add(other_user)
+    client = with_token(other_user)
+    before = stored_rows()
+    for name, owned, method, response in walk_api(arguments, client):
+        if owned:
+            may_read = method == "get" and owned <= {"run_id", "job_id"}
+            assert response.status_code == (200 if may_read else 404), name
+    assert stored_rows() == before

@@ -11,12 +11,11 @@ from django.http import QueryDict
 
 from clustering.errors import SourceError
 from clustering.sources.dataset import Manifest
-from clustering.sources.locating import ADDRESS, check_address, local_paths
 from clustering.sources.options import SPACES, ImportOptions, LayoutField
 from clustering.sources.summary import ColumnSummary
 from workbench.models import Dataset
 from workbench.services.column_views import KIND_LABELS
-from workbench.services.datasets import user_access
+from workbench.services.datasets import check_location
 
 CHOICES: dict[str, dict[str, str]] = {
     "format": {
@@ -58,10 +57,7 @@ class LocationForm(forms.Form):
         # File managers copy paths in quotes.
         location: str = self.cleaned_data["location"].strip("\"'")
         try:
-            if ADDRESS.fullmatch(location):
-                check_address(location, user_access())
-            else:
-                local_paths(location, user_access())
+            check_location(location)
         except SourceError as error:
             raise forms.ValidationError(str(error)) from None
         return location

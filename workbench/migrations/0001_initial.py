@@ -106,6 +106,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=200)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                (
+                    "ending",
+                    models.CharField(
+                        help_text="The secret's last characters, by which its owner knows it.", max_length=4
+                    ),
+                ),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-created_at"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Dataset",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -152,6 +180,7 @@ class Migration(migrations.Migration):
                 ("ks", models.JSONField()),
                 ("seed", models.PositiveBigIntegerField(default=0)),
                 ("options", models.JSONField(default=dict)),
+                ("versions", models.JSONField(default=dict, help_text="Of the packages that its workers used.")),
                 (
                     "selection",
                     models.JSONField(blank=True, help_text="Which clusters of the parent give the rows.", null=True),
@@ -183,51 +212,6 @@ class Migration(migrations.Migration):
                 (
                     "shared_with",
                     models.ManyToManyField(blank=True, related_name="shared_runs", to=settings.AUTH_USER_MODEL),
-                ),
-            ],
-            options={
-                "ordering": ["-created_at"],
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="ChosenK",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("k", models.PositiveIntegerField()),
-                ("note", models.TextField(blank=True)),
-                (
-                    "run",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="chosen", to="workbench.run"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="SavedRecipe",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("name", models.CharField(max_length=200)),
-                ("rules", models.JSONField()),
-                (
-                    "dataset",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="recipes",
-                        to="workbench.dataset",
-                    ),
-                ),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
                 ),
             ],
             options={
@@ -313,17 +297,6 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-created_at"],
                 "abstract": False,
-                "indexes": [
-                    models.Index(fields=["status", "queue"], name="workbench_j_status_60b930_idx"),
-                    models.Index(fields=["owner", "queue", "started_at"], name="workbench_j_owner_i_fea776_idx"),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("status", "running")),
-                        fields=("run", "queue"),
-                        name="one_job_at_a_time_per_run",
-                    )
-                ],
             },
         ),
         migrations.CreateModel(
@@ -340,8 +313,154 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="ChosenK",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("k", models.PositiveIntegerField()),
+                ("note", models.TextField(blank=True)),
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="chosen", to="workbench.run"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SavedRecipe",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=200)),
+                ("rules", models.JSONField()),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="recipes",
+                        to="workbench.dataset",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("run", "k", "cluster"), name="one_name_per_cluster")],
+                "ordering": ["-created_at"],
+                "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="UploadedModel",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=200)),
+                ("ks", models.JSONField()),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-created_at"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Scoring",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(help_text="Of the data.", max_length=200)),
+                ("model_name", models.CharField(max_length=200)),
+                ("k", models.PositiveIntegerField()),
+                ("as_of", models.DateField(blank=True, null=True)),
+                (
+                    "location",
+                    models.TextField(
+                        blank=True, help_text="The path or address, unless the data is a dataset or uploaded."
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="scorings",
+                        to="workbench.dataset",
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="scoring", to="workbench.job"
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="scorings",
+                        to="workbench.run",
+                    ),
+                ),
+                (
+                    "uploaded_model",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="scorings",
+                        to="workbench.uploadedmodel",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-created_at"],
+                "abstract": False,
+            },
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["status", "queue"], name="workbench_j_status_60b930_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["owner", "queue", "started_at"], name="workbench_j_owner_i_fea776_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="job",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "running")), fields=("run", "queue"), name="one_job_at_a_time_per_run"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="clustername",
+            constraint=models.UniqueConstraint(fields=("run", "k", "cluster"), name="one_name_per_cluster"),
         ),
     ]

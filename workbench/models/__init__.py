@@ -6,5 +6,20 @@ from workbench.models.jobs import Job, Worker
 from workbench.models.recipes import SavedRecipe
 from workbench.models.results import ChosenK, ClusterName
 from workbench.models.runs import Run
+from workbench.models.scoring import Scoring, UploadedModel
+from workbench.models.tokens import ApiToken
 
-__all__ = ["ChosenK", "ClusterName", "Dataset", "Job", "Owned", "Run", "SavedRecipe", "User", "Worker"]
+__all__ = [
+    "ApiToken",
+    "ChosenK",
+    "ClusterName",
+    "Dataset",
+    "Job",
+    "Owned",
+    "Run",
+    "SavedRecipe",
+    "Scoring",
+    "UploadedModel",
+    "User",
+    "Worker",
+]

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 
 from workbench.config import SetupError
 from workbench.data_folder import DATABASE_FILE, SECRET_KEY_FILE
-from workbench.models import Dataset, Run, User
+from workbench.models import Dataset, Run, Scoring, UploadedModel, User
 from workbench.services.scratch import temporary_folder
 
 ROWS_FILE = "database.json"
@@ -72,4 +72,6 @@ def _owners_of_files() -> set[object]:
     return {
         *Dataset.objects.exclude(version="").values_list("id", "version"),
         *Run.objects.values_list("id", flat=True),
+        *UploadedModel.objects.values_list("id", flat=True),
+        *Scoring.objects.values_list("id", flat=True),
     }

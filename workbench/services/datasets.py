@@ -18,6 +18,7 @@ from django.db import transaction
 from clustering.errors import SourceError
 from clustering.sources.access import Access, size_text
 from clustering.sources.dataset import Manifest
+from clustering.sources.locating import ADDRESS, check_address, local_paths
 from clustering.sources.options import ImportOptions
 from clustering.sources.samples import SAMPLES, Sample
 from workbench.job_kinds import IMPORT
@@ -46,33 +47,67 @@ def user_access() -> Access:
     )
 
 
-def dataset_sources(dataset: Dataset) -> tuple[list[str | Path], Access]:
-    """Where a dataset's files are, and the rights with which they are read."""
-    access = user_access()
-    if dataset.origin == Dataset.Origin.LOCATION:
-        return [dataset.location], access
-    paths = [SAMPLES[dataset.location].path] if dataset.location else sorted(dataset.uploads.iterdir())
-    return list(paths), Access(roots=None, most_unpacked_bytes=access.most_unpacked_bytes)
+def own_files_access() -> Access:
+    """For files that the workbench itself holds."""
+    return Access(roots=None, most_unpacked_bytes=user_access().most_unpacked_bytes)
 
 
-def dataset_upload(*, owner: User, files: Sequence[UploadedFile]) -> Dataset:
+def check_location(location: str) -> None:
+    """What can be refused before a job starts."""
+    if ADDRESS.fullmatch(location):
+        check_address(location, user_access())
+    else:
+        local_paths(location, user_access())
+
+
+def location_name(location: str) -> str:
+    last_part = PurePosixPath(unquote(location.partition("?")[0])).name
+    return _name_from(last_part.replace("*", ""), location)
+
+
+def keep_uploads(files: Sequence[UploadedFile], folder: Path) -> str:
+    """Move the files into a new folder, and return a name for them all."""
     if not files:
         raise SourceError("Choose a file to upload.")
     if sum(file.size or 0 for file in files) > most_upload_bytes():
         raise SourceError(f"The upload is larger than the limit of {size_text(most_upload_bytes())}.")
     names = [(file.name or "").encode()[-LONGEST_FILE_NAME_BYTES:].decode(errors="ignore") for file in files]
+    folder.mkdir()
+    for number, (name, file) in enumerate(zip(names, files, strict=True), start=1):
+        _keep(file, folder / (f"{number}-{name}" if (folder / name).exists() else name))
     shared_start = commonprefix(names).rstrip("0123456789") if len(names) > 1 else names[0]  # noqa: RUF071
-    dataset = Dataset(owner=owner, name=_name_from(shared_start, f"{len(names)} files"))
-    with _filling(dataset):
-        for number, (name, file) in enumerate(zip(names, files, strict=True), start=1):
-            _keep(file, dataset.uploads / (f"{number}-{name}" if (dataset.uploads / name).exists() else name))
+    return _name_from(shared_start, f"{len(names)} files")
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Makes a new folder, and takes it away again if what it is for does not come about."""
+    folder.mkdir(parents=True)
+    try:
+        yield
+    except Exception:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def dataset_sources(dataset: Dataset) -> tuple[list[str | Path], Access]:
+    """Where a dataset's files are, and the rights with which they are read."""
+    if dataset.origin == Dataset.Origin.LOCATION:
+        return [dataset.location], user_access()
+    paths = [SAMPLES[dataset.location].path] if dataset.location else sorted(dataset.uploads.iterdir())
+    return list(paths), own_files_access()
+
+
+def dataset_upload(*, owner: User, files: Sequence[UploadedFile]) -> Dataset:
+    dataset = Dataset(owner=owner)
+    with filling(dataset.folder):
+        dataset.name = keep_uploads(files, dataset.uploads)
         return _submit(dataset, ImportOptions())
 
 
 def dataset_point_to(*, owner: User, location: str) -> Dataset:
-    last_part = PurePosixPath(unquote(location.partition("?")[0])).name
-    name = _name_from(last_part.replace("*", ""), location)
-    return _submit(Dataset(owner=owner, name=name, origin=Dataset.Origin.LOCATION, location=location), ImportOptions())
+    dataset = Dataset(owner=owner, name=location_name(location), origin=Dataset.Origin.LOCATION, location=location)
+    return _submit(dataset, ImportOptions())
 
 
 def dataset_from_sample(*, owner: User, sample: Sample) -> Dataset:
@@ -93,7 +128,8 @@ def dataset_import_again(*, dataset: Dataset, options: ImportOptions) -> Dataset
         return _submit(dataset, options)
     name = f"{dataset.name[:LONGEST_NAME]} (changed)"
     copy = Dataset(owner=dataset.owner, name=name, origin=dataset.origin, location=dataset.location)
-    with _filling(copy):
+    with filling(copy.folder):
+        copy.uploads.mkdir()
         for path in dataset.uploads.glob("*"):
             _link_or_copy(path, copy.uploads / path.name)
         return _submit(copy, options)
@@ -119,17 +155,6 @@ def _submit(dataset: Dataset, options: ImportOptions) -> Dataset:
     arguments = options.model_dump(mode="json", exclude_defaults=True)
     job_submit(kind=IMPORT, owner=dataset.owner, dataset=dataset, arguments=arguments)
     return dataset
-
-
-@contextmanager
-def _filling(dataset: Dataset) -> Iterator[None]:
-    """Makes a new dataset's folder, and takes it away again if the dataset does not come about."""
-    dataset.uploads.mkdir(parents=True)
-    try:
-        yield
-    except Exception:
-        shutil.rmtree(dataset.folder, ignore_errors=True)
-        raise
 
 
 def _keep(file: UploadedFile, target: Path) -> None:

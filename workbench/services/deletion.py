@@ -14,13 +14,13 @@ from workbench.models import Dataset, Run
 def dataset_delete(*, dataset: Dataset) -> None:
     for run in dataset.runs.all():
         run_delete(run=run)
-    _remove_on_commit(dataset.folder)
+    remove_on_commit(dataset.folder)
     dataset.delete()
 
 
 @transaction.atomic
 def run_delete(*, run: Run) -> None:
-    _remove_on_commit(run.folder)
+    remove_on_commit(run.folder)
     run.delete()
 
 
@@ -32,5 +32,5 @@ def folder_bytes(folder: Path) -> int:
     return total
 
 
-def _remove_on_commit(folder: Path) -> None:
+def remove_on_commit(folder: Path) -> None:
     transaction.on_commit(partial(shutil.rmtree, folder, ignore_errors=True))

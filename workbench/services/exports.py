@@ -9,6 +9,7 @@ from clustering.reports.csv_text import csv_chunks
 from clustering.reports.files import FILES, Export
 from clustering.reports.labelled_rows import labelled_tables, parquet_chunks, untraceable_keys
 from workbench.models import Run
+from workbench.services.records import record_of
 from workbench.services.results import cover_of, names_of
 
 
@@ -32,7 +33,8 @@ DOWNLOADS = (
     Download("rows.csv", "Rows", "Your rows with their cluster", "All columns of the dataset, with cluster and name."),
     Download("rows.parquet", "Rows", "The same as Parquet", "Smaller and typed; best for large data."),
     Download("recipe.json", "To use again", "Recipe", "The rules of this run."),
-    Download("model.json", "To use again", "Model", "The fitted rules, and the centres and names of every k."),
+    Download("model.json", "To use again", "Model", "The fitted rules, centres and names of every k, to score with."),
+    Download("record.json", "To use again", "Record", "The data’s hash, recipe, seed and versions, to repeat the run."),
 )
 
 
@@ -56,6 +58,8 @@ def export_stream(*, run: Run, result: Result, name: str, k: int | None = None) 
         return encode(labelled_tables(result, run.dataset.table(), ks, names))
     if name == "recipe.json":
         return [result.info.fitted.recipe.to_json().encode()]
+    if name == "record.json":
+        return [record_of(run, result).to_json().encode()]
     if name == "model.json":
-        return [Model.from_result(result, names).to_json().encode()]
+        return [Model.from_result(result, names, run.dataset.stored().manifest.options).to_json().encode()]
     return FILES[name](Export(result, ks, names, cover_of(run)))

@@ -1,0 +1,200 @@
+"""Scoring with a run or an uploaded model: choosing the data, the SQL query, and the result."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from django.core.files.uploadedfile import UploadedFile
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from clustering.analysis.result import Result
+from clustering.errors import ClusteringError, ModelError
+from clustering.model import MODEL_FILE
+from clustering.recipes.columns import KIND_WORDS
+from clustering.recipes.frozen import needed_inputs
+from clustering.scoring.dialects import DEFAULT_TABLE, DIALECTS
+from clustering.scoring.files import first_rows
+from clustering.scoring.sql import model_sql
+from workbench.access import accessible, fetch, signed_in
+from workbench.forms.datasets import LocationForm
+from workbench.forms.scoring import DatasetChoiceForm, ScoringForm
+from workbench.models import Dataset, Run, Scoring, UploadedModel
+from workbench.services.scoring import (
+    SCORE_FILES,
+    Origin,
+    default_k,
+    model_delete,
+    model_of,
+    model_upload,
+    scoring_create,
+    scoring_delete,
+    scoring_stream,
+)
+from workbench.views import adding_data
+from workbench.views.exports import CONTENT_TYPES
+from workbench.views.run_pages import valid
+
+PER_PAGE = 25
+SHOWN_CLUSTERS = 30
+SHOWN_COLUMNS = 30
+SHOWN_ROWS = 10
+SHOWN_SCORINGS = 5
+SHOWN_DATASETS = 200
+SHOWN_SQL = 20_000
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    page = Paginator(accessible(user, Scoring).select_related("job"), PER_PAGE).get_page(request.GET.get("page"))
+    context = {"page": page, "models": accessible(user, UploadedModel)}
+    return render(request, "scoring/list.html", context | {"is_live": any(each.job.is_active for each in page)})
+
+
+@require_POST
+def upload_model(request: HttpRequest) -> HttpResponse:
+    if not (files := request.FILES.getlist("model")):
+        raise ClusteringError(f"Choose a {MODEL_FILE} to upload.")
+    return _go_to(request, model_upload(owner=signed_in(request), file=files[0]))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def with_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = fetch(request, Run, run_id)
+    if request.method != "POST" and not Result(run.folder).ks:
+        return redirect(run)
+    return _page(request, run, "scoring/run.html", {"run": run})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def with_model(request: HttpRequest, model_id: UUID) -> HttpResponse:
+    uploaded = fetch(request, UploadedModel, model_id)
+    return _page(request, uploaded, "scoring/model.html", {"uploaded": uploaded})
+
+
+@require_safe
+def run_query(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
+    return _query_file(request, fetch(request, Run, run_id))
+
+
+@require_safe
+def model_query(request: HttpRequest, model_id: UUID) -> HttpResponseBase:
+    return _query_file(request, fetch(request, UploadedModel, model_id))
+
+
+@require_safe
+def download_model(request: HttpRequest, model_id: UUID) -> HttpResponseBase:
+    return _attachment([(fetch(request, UploadedModel, model_id).folder / MODEL_FILE).read_bytes()], MODEL_FILE)
+
+
+@require_POST
+def delete_model(request: HttpRequest, model_id: UUID) -> HttpResponse:
+    model_delete(uploaded=fetch(request, UploadedModel, model_id))
+    return redirect("scoring:list")
+
+
+@require_safe
+def detail(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
+    scoring = fetch(request, Scoring, scoring_id)
+    context: dict[str, Any] = {"scoring": scoring}
+    if scoring.is_ready:
+        report, rows = scoring.report(), first_rows(scoring.results / Scoring.SCORES, SHOWN_ROWS)
+        clusters = report.largest_changes(SHOWN_CLUSTERS)
+        context |= {
+            "report": report,
+            "clusters": clusters,
+            "largest_share": max(max(each.share, each.training_share) for each in clusters),
+            "header": rows.column_names,
+            "rows": rows.to_pylist(),
+        }
+    return render(request, "scoring/detail.html", context)
+
+
+@require_safe
+def download(request: HttpRequest, scoring_id: UUID, score_file: str) -> HttpResponseBase:
+    scoring = fetch(request, Scoring, scoring_id)
+    if score_file not in SCORE_FILES:
+        raise Http404
+    return _attachment(scoring_stream(scoring=scoring, name=score_file), score_file)
+
+
+@require_POST
+def delete(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
+    scoring_delete(scoring=fetch(request, Scoring, scoring_id))
+    return redirect("scoring:list")
+
+
+def _page(request: HttpRequest, origin: Origin, template: str, context: dict[str, Any]) -> HttpResponse:
+    user, asked = signed_in(request), valid(ScoringForm(request.GET.dict() | request.POST.dict())).cleaned_data
+    if request.method == "POST":
+        data = _chosen_data(request)
+        return _go_to(request, scoring_create(owner=user, origin=origin, data=data, k=asked["k"], as_of=asked["as_of"]))
+    model = model_of(origin)
+    k = model.solution(asked["k"] or default_k(origin, model)).k
+    dialect, table = asked["dialect"] or "duckdb", asked["table"] or DEFAULT_TABLE
+    try:
+        sql = model_sql(model, k, dialect, table)
+        context |= {"sql": sql[:SHOWN_SQL], "is_sql_whole": len(sql) <= SHOWN_SQL}
+    except ModelError as error:
+        context["sql_problem"] = str(error)
+    needed = [(column.name, KIND_WORDS[column.kind]) for column in needed_inputs(model.fitted)]
+    context |= {"model": model, "k": k, "score_url": f"{request.path}?k={k}", "dialects": DIALECTS, "dialect": dialect}
+    context |= {"table": table, "needed": needed[:SHOWN_COLUMNS], "more_needed": len(needed[SHOWN_COLUMNS:])}
+    context |= {
+        "is_owner": origin.owner_id == user.pk,
+        "datasets": accessible(user, Dataset).filter(n_rows__isnull=False)[:SHOWN_DATASETS],
+        "scorings": origin.scorings.filter(owner=user).select_related("job")[:SHOWN_SCORINGS],
+    }
+    return render(request, template, context | adding_data.page_context())
+
+
+def _chosen_data(request: HttpRequest) -> Dataset | Sequence[UploadedFile] | str:
+    if "dataset" in request.POST:
+        return fetch(request, Dataset, valid(DatasetChoiceForm(request.POST)).cleaned_data["dataset"])
+    if "location" in request.POST:
+        return str(valid(LocationForm(request.POST)).cleaned_data["location"])
+    return request.FILES.getlist("files")
+
+
+def _query_file(request: HttpRequest, origin: Origin) -> HttpResponseBase:
+    model, asked = model_of(origin), valid(ScoringForm(request.GET)).cleaned_data
+    k, dialect = asked["k"] or default_k(origin, model), asked["dialect"] or "duckdb"
+    sql = model_sql(model, k, dialect, asked["table"] or DEFAULT_TABLE)
+    return _attachment([sql.encode()], f"clusters_k{k}_{dialect}.sql")
+
+
+def _go_to(request: HttpRequest, target: Scoring | UploadedModel) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return HttpResponseClientRedirect(target.get_absolute_url())
+    return redirect(target)
+
+
+def _attachment(content: Iterable[bytes], name: str) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        content,
+        content_type=CONTENT_TYPES.get(PurePath(name).suffix, "text/plain; charset=utf-8"),
+        headers={"Content-Disposition": str(content_disposition_header(True, name))},
+    )
+
+
+app_name = "scoring"
+urlpatterns = [
+    path("runs/<uuid:run_id>/score/", with_run, name="run"),
+    path("runs/<uuid:run_id>/score/query.sql", run_query, name="run_query"),
+    path("scoring/", index, name="list"),
+    path("scoring/models/", upload_model, name="upload_model"),
+    path("scoring/models/<uuid:model_id>/", with_model, name="model"),
+    path("scoring/models/<uuid:model_id>/query.sql", model_query, name="model_query"),
+    path("scoring/models/<uuid:model_id>/model.json", download_model, name="download_model"),
+    path("scoring/models/<uuid:model_id>/delete/", delete_model, name="delete_model"),
+    path("scoring/<uuid:scoring_id>/", detail, name="detail"),
+    path("scoring/<uuid:scoring_id>/delete/", delete, name="delete"),
+    path("scoring/<uuid:scoring_id>/files/<str:score_file>", download, name="download"),
+]
