@@ -1,8 +1,8 @@
 """Charts with the k of a run along the x axis, at 0, 1, 2 and so on."""
 
 import math
-from functools import partial
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
