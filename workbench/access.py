@@ -31,3 +31,8 @@ def fetch(request: HttpRequest, model: type[M], id: UUID, *, to_change: bool = F
     """What is not the user's is a 404, like what does not exist. Sharing allows only GET and HEAD."""
     to_change = to_change or request.method not in ("GET", "HEAD")
     return get_object_or_404(accessible(signed_in(request), model, to_change=to_change), id=id)
+
+
+def fetch_to_read(request: HttpRequest, model: type[M], id: UUID) -> M:
+    """For what a POST only reads, on its way to changing something else."""
+    return get_object_or_404(accessible(signed_in(request), model), id=id)

@@ -16,7 +16,7 @@ from workbench.services.datasets import most_upload_bytes
 
 THREADS = 8
 FORM_OVERHEAD_BYTES = 2**20
-UNUSED_STATIC_FILES = ["*.csv.gz", "*.json", "widgetbundle.js", "htm*-4*.js", "ext"]
+UNUSED_STATIC_FILES = ["*.csv.gz", "*.json", "widgetbundle.js", "htm*-4*.js", "ext", "redoc*"]
 
 
 class WebServer:

@@ -2,20 +2,21 @@
 
 from typing import cast
 
-from clustering.recipes.schema import Recipe
-
 from clustering.analysis.job import add_evidence, run_sweep
 from clustering.analysis.result import Result
 from clustering.analysis.selection import Selection
 from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
+from clustering.recipes.schema import Recipe
 from workbench.models import Job, Run
+from workbench.services.records import run_note_versions
 from worker.context import JobContext
 
 
 def sweep_run(job: Job, context: JobContext) -> None:
     """After an interruption, or with a longer list, it goes on from the k that the run's folder holds."""
     run = cast(Run, job.run)
+    run_note_versions(run=run)
     result = run_sweep(
         run.dataset.table(),
         Recipe.parse(run.recipe),

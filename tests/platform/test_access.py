@@ -16,7 +16,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from tests.platform.owned import owned_things
 from tests.platform.tables import RULES, blobs
 from workbench.api.urls import api
-from workbench.models import Run
+from workbench.models import ApiToken, Run
 from workbench.services.scoring import model_of
 from workbench.services.tokens import token_create
 
@@ -56,6 +56,7 @@ def walk(arguments, visitor, methods=("get", "post")):
             if visitor:
                 client.force_login(visitor, backend="django.contrib.auth.backends.ModelBackend")
             yield name, wanted, method, getattr(client, method)(url, fields)
+        ApiToken.objects.filter(owner=visitor, name="taken").delete()  # Anyone may make a token of their own.
 
 
 def stored_rows():

@@ -22,6 +22,7 @@ class Run(Owned):
     ks = models.JSONField()
     seed = models.PositiveBigIntegerField(default=0)
     options = models.JSONField(default=dict)
+    versions = models.JSONField(default=dict, help_text="Of the packages that its workers used.")
     parent = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="children")
     selection = models.JSONField(null=True, blank=True, help_text="Which clusters of the parent give the rows.")
     shared_with = models.ManyToManyField(User, blank=True, related_name="shared_runs")

@@ -7,7 +7,7 @@ from django.urls import reverse
 from sesame.utils import get_query_string
 
 from clustering.errors import ClusteringError
-from workbench.models import Job, User
+from workbench.models import ApiToken, Job, User
 from workbench.services.jobs import job_cancel
 
 FIRST_USERNAME = "admin"
@@ -41,9 +41,10 @@ def first_administrator() -> User:
 
 
 def user_reset(*, user: User) -> None:
-    """Remove the password, which also ends the user's sessions and earlier links, and lift any lock."""
+    """Remove the password, which also ends the user's sessions and earlier links, revoke tokens and lift any lock."""
     user.set_unusable_password()
     user.save(update_fields=["password"])
+    ApiToken.objects.filter(owner=user).delete()
     forget_failed_sign_ins(username=user.username)
 
 
