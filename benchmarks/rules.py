@@ -27,6 +27,7 @@ METERS = ["Sub_metering_1", "Sub_metering_2", "Sub_metering_3"]
 READINGS = ["Global_active_power", "Global_reactive_power", "Voltage", *METERS]
 CATEGORIES = ["x2", "x3", "x4"]
 PIXELS = [f"x{at}" for at in range(1, 785)]
+STUDY = Recipe.read(Path(__file__).parents[1] / "docs/recipes/household.json")
 BY_DAY = {"by": "Date", "aggregates": [{"name": f"sum {name}", "take": "sum", "of": name} for name in METERS]}
 
 Peer = Callable[[pl.LazyFrame], np.ndarray]
@@ -69,7 +70,7 @@ def features(names: list[str], fill: str | int | None = None, **rules: object) -
 
 
 CASES: list[tuple[str, str, Recipe, Peer]] = [
-    ("Household: the study", HOUSEHOLD, Recipe.read(Path(__file__).parents[1] / "docs/recipes/household.json"), study),
+    ("Household: the study", HOUSEHOLD, STUDY, study),
     ("Household: median, robust", HOUSEHOLD, features(READINGS, "median", scale="robust"), median_and_robust),
     ("Household: group by day", HOUSEHOLD, features([f"sum {name}" for name in METERS], 0, group=BY_DAY), days),
     ("Household: duplicates", HOUSEHOLD, features(METERS, drop_duplicates=True), distinct),

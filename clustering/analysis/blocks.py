@@ -20,7 +20,7 @@ def row_numbers(block: PreparedBlock) -> np.ndarray:
 
 def number_values(profile: pa.Table, name: str) -> np.ndarray:
     """NaN where the value is missing. Always read-only, so that Numba compiles for one array type."""
-    values = profile[name].to_numpy().view()
+    values = profile[name].to_numpy().astype(np.float64, copy=False).view()
     values.flags.writeable = False
     return values
 

@@ -23,6 +23,8 @@ from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.prepared import Prepared, PreparedBlock
+from clustering.recipes.rows import columns_of
+from clustering.sources.columns import is_narrow
 
 MOST_LEVELS = 50
 LEVELS_TRACKED = 2_000
@@ -134,7 +136,8 @@ def _merge_surveys(
 
 
 def _write_rows(block: PreparedBlock, number: int, part: Path) -> None:
-    values = block.profile.select(block.profile.column_names[:VALUE_COLUMNS])
+    columns = columns_of(block.profile.select(block.profile.column_names[:VALUE_COLUMNS]))
+    values = pa.table({name: each.cast(pa.float64()) if is_narrow(each) else each for name, each in columns.items()})
     if len(block.kept) < block.n_rows:
         places = np.full(block.n_rows, -1)
         places[block.kept] = np.arange(len(block.kept))

@@ -58,7 +58,7 @@ def spell(value: Any) -> str:
 
 
 def _column_rules(recipe: Recipe) -> dict[str, str]:
-    rules = {}
+    rules: dict[str, str] = {}
     for rule in recipe.columns:
         settings = rule.model_dump(exclude_defaults=True, exclude={"names", "role"})
         rules |= dict.fromkeys(rule.names, f"{rule.role}, {spell(settings)}" if settings else rule.role)

@@ -1,6 +1,6 @@
 """From cleaned rows to X, given the fitted statistics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,10 @@ from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding,
 from clustering.recipes.plan import Plan
 from clustering.recipes.rows import Rows, Tally, as_floats, drop_unsampled, fill_constant, from_floats
 from clustering.recipes.schema import ColumnRule
+from clustering.sources.columns import is_narrow
 
 LARGEST_VALUE = 1e100
-STRIP_WIDTH = 32
+STRIP_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Values:
 
     profile: pa.Table
     weights: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Points:
+    X: np.ndarray
+    """(m, d) in C order, and in float32 if that changes no value."""
+    low: np.ndarray
+    high: np.ndarray
+    """The range of each dimension before unit length and PCA."""
 
 
 def select_rows(plan: Plan, seed: int, rows: Rows) -> Rows:
@@ -45,6 +55,8 @@ def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Values:
     for name, fitted in repairs.items():
         if name not in plan.rules or not plan.rules[name].needs_fitting:
             continue  # Scoring has no use for this column.
+        if fitted.low is None and not rows.columns[name].null_count and name not in plan.ids:
+            continue  # An id goes on, to have one type in all blocks.
         values = as_floats(rows.columns[name])
         if fitted.low is not None and fitted.high is not None:
             outside = (values < fitted.low) | (values > fitted.high)
@@ -62,7 +74,8 @@ def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Values:
     profile = {}
     for column, values in zip(plan.profile, kept.columns, strict=True):
         wanted_type = pa.float64() if column.kind == "number" else pa.string()
-        profile[column.name] = values if values.type == wanted_type else values.cast(wanted_type, safe=False)
+        is_ready = is_narrow(values) or values.type == wanted_type
+        profile[column.name] = values if is_ready else values.cast(wanted_type, safe=False)
     weights = as_floats(rows.columns[plan.weight])[rows.keep] if plan.weight else None
     return Values(pa.table(profile), weights)
 
@@ -78,32 +91,56 @@ def signed_log(values: np.ndarray) -> np.ndarray:
     return np.copysign(np.log1p(np.abs(values)), values)
 
 
-def encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally) -> list[np.ndarray]:
-    """The d columns of X before PCA, each (m,) float64. One that no rule changes is not copied."""
-    dimensions: list[np.ndarray] = []
+def to_points(
+    plan: Plan, encodings: Sequence[Encoding], projection: Projection | None, profile: pa.Table, tally: Tally
+) -> Points:
+    """Raises if squaring a coordinate could overflow."""
+    names, dimensions = owners(encodings), _encode(plan, encodings, profile, tally)
+    is_final = not plan.recipe.unit_length and not projection
+    X = np.empty((profile.num_rows, len(names)), np.float32 if is_final else np.float64)
+    low, high = np.empty(len(names)), np.empty(len(names))
+    # A few dimensions at a time stay within the cache, from their encoding to their place in X.
+    buffer = np.empty((min(STRIP_WIDTH, len(names)), len(X)))
+    for start in range(0, len(names), STRIP_WIDTH):
+        places, strip = slice(start, start + STRIP_WIDTH), buffer[: len(names) - start]
+        for target, values in zip(strip, dimensions, strict=False):
+            target[:] = values
+        low[places], high[places] = strip.min(axis=1, initial=np.inf), strip.max(axis=1, initial=-np.inf)
+        if X.dtype == np.float32 and not _fits_float32(strip):
+            X, narrow = np.empty(X.shape), X
+            X[:, :start] = narrow[:, :start]
+        X[:, places] = strip.T
+    for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
+        check_magnitude(name, least, most)
+    if plan.recipe.unit_length:
+        lengths = np.linalg.norm(X, axis=1, keepdims=True)
+        X /= np.where(lengths > 0, lengths, 1)
+    if projection:
+        X -= projection.mean
+        X = X @ projection.axes.T
+    return Points(X, low, high)
+
+
+def _encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally) -> Iterator[np.ndarray]:
+    """The d columns of X before PCA, each (m,) float64."""
     for encoding, column in zip(encodings, profile.columns, strict=False):
         if isinstance(encoding, CategoryEncoding):
-            dimensions += _one_hot(encoding, column, tally)
+            yield from _one_hot(encoding, column, tally)
             continue
         rule = plan.rules[encoding.name]
-        values = transform(column.to_numpy(), rule)
+        values = transform(as_floats(column), rule)
         if isinstance(encoding, CycleEncoding):
             angles = np.mod(values / rule.cycle, 1) * (2 * np.pi)
-            dimensions += [np.sin(angles) * encoding.factor, np.cos(angles) * encoding.factor]
+            yield from (np.sin(angles) * encoding.factor, np.cos(angles) * encoding.factor)
         elif (encoding.center, encoding.factor) == (0, 1):
-            dimensions.append(values)
+            yield values
         else:
-            dimensions.append((values - encoding.center) * encoding.factor)
-    return dimensions
+            yield (values - encoding.center) * encoding.factor
 
 
-def checked_ranges(encodings: Sequence[Encoding], dimensions: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each dimension's minimum and maximum. Raises if squaring them could overflow."""
-    low = np.array([values.min(initial=np.inf) for values in dimensions])
-    high = np.array([values.max(initial=-np.inf) for values in dimensions])
-    for name, least, most in zip(owners(encodings), low, high, strict=True):
-        check_magnitude(name, least, most)
-    return low, high
+def _fits_float32(strip: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return all((values == values.astype(np.float32)).all() for values in strip)
 
 
 def owners(encodings: Sequence[Encoding]) -> list[str]:
@@ -119,26 +156,9 @@ def check_magnitude(name: str, low: float, high: float) -> None:
         )
 
 
-def to_points(dimensions: Sequence[np.ndarray], unit_length: bool, projection: Projection | None) -> np.ndarray:
-    """(m, d) in C order, and in float32 if that changes no value."""
-    with np.errstate(over="ignore"):
-        is_lossless = all((values == values.astype(np.float32)).all() for values in dimensions)
-    dtype = np.float32 if is_lossless and not unit_length and not projection else np.float64
-    X = np.empty((len(dimensions[0]), len(dimensions)), dtype)
-    for start in range(0, len(dimensions), STRIP_WIDTH):  # Strips keep the transposition within the cache.
-        X[:, start : start + STRIP_WIDTH] = np.array(dimensions[start : start + STRIP_WIDTH], dtype).T
-    if unit_length:
-        lengths = np.linalg.norm(X, axis=1, keepdims=True)
-        X /= np.where(lengths > 0, lengths, 1)
-    if projection:
-        X -= projection.mean
-        return X @ projection.axes.T
-    return X
-
-
-def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> list[np.ndarray]:
+def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> Iterator[np.ndarray]:
     known = encoding.levels + encoding.rare
     codes = pc.index_in(column, pa.array(known, pa.string())).fill_null(len(known)).to_numpy()
     tally.unseen[encoding.name] += int(np.count_nonzero(codes == len(known)))
     pooled = np.minimum(codes, len(encoding.levels))
-    return [(pooled == code) * encoding.factor for code in range(len(encoding.dimensions))]
+    return ((pooled == code) * encoding.factor for code in range(len(encoding.dimensions)))

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from clustering.engines.base import Engine
 from clustering.engines.blas import one_blas_thread
 from clustering.errors import RecipeError
-from clustering.recipes.encoding import check_magnitude, checked_ranges, encode, repair, to_points, transform
+from clustering.recipes.encoding import check_magnitude, repair, to_points, transform
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, NumberEncoding, Projection, Repair
 from clustering.recipes.plan import Plan
 from clustering.recipes.rows import Rows, RowSource, Tally, as_floats
@@ -138,7 +138,7 @@ def _survey_repaired(
     distributions = {}
     for name in numbers:
         limit = points_per_column(len(numbers)) if _scale_of(plan, name) == "robust" else 0
-        transformed = transform(values.profile[name].to_numpy(), plan.rules[name])
+        transformed = transform(as_floats(values.profile[name]), plan.rules[name])
         distributions[name] = _distribution(name, transformed, values.weights, limit)
     levels = {name: _level_weights(name, values.profile[name], values.weights) for name in categories}
     return Survey(distributions, levels, values.profile.num_rows, rows.tally)
@@ -235,13 +235,12 @@ def _scatter(
     plan: Plan, repairs: Mapping[str, Repair], encodings: Sequence[Encoding], read: Callable[[Any], Rows], block: Any
 ) -> Scatter:
     values = repair(plan, repairs, read(block))
-    dimensions = encode(plan, encodings, values.profile, Tally())
-    checked_ranges(encodings, dimensions)
-    X = to_points(dimensions, plan.recipe.unit_length, None).astype(np.float64, copy=False)
+    X = to_points(plan, encodings, None, values.profile, Tally()).X.astype(np.float64, copy=False)
     weights = np.ones(len(X)) if values.weights is None else values.weights
     mean = np.einsum("m,md->d", weights, X) / (weights.sum() or 1)
     X -= mean
-    X *= np.sqrt(weights)[:, None]
+    if values.weights is not None:
+        X *= np.sqrt(weights)[:, None]
     return Scatter(float(weights.sum()), mean, X.T @ X)
 
 

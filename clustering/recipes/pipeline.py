@@ -15,7 +15,7 @@ from clustering.engines.store import Ref, Store
 from clustering.errors import RecipeError
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import Scope, in_words
-from clustering.recipes.encoding import checked_ranges, encode, owners, repair, select_rows, to_points
+from clustering.recipes.encoding import Points, owners, repair, select_rows, to_points
 from clustering.recipes.exchanges import count_parts, grouped, without_duplicates
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.fitting import fit_encodings, fit_projection, fit_repairs, require_rows
@@ -133,28 +133,27 @@ def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock
     return _prepare_block(plan, fitted, rows)[0]
 
 
-def _prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[PreparedBlock, np.ndarray, np.ndarray]:
+def _prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[PreparedBlock, Points]:
     periods = part_names(plan, rows)
     values = repair(plan, fitted.repairs, rows)
-    dimensions = encode(plan, fitted.encodings, values.profile, rows.tally)
-    low, high = checked_ranges(fitted.encodings, dimensions)
+    points = to_points(plan, fitted.encodings, fitted.projection, values.profile, rows.tally)
     prepared = PreparedBlock(
         first_row=rows.first_row,
         n_rows=len(rows.keep),
         kept=np.flatnonzero(rows.keep).astype(np.int32),
-        X=to_points(dimensions, plan.recipe.unit_length, fitted.projection),
+        X=points.X,
         sample_weight=values.weights,
         ids=pa.table({name: rows.columns[name] for name in plan.ids}),
         profile=values.profile,
         periods=periods,
     )
-    return prepared, low, high
+    return prepared, points
 
 
 def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
     rows = read(block)
-    prepared, low, high = _prepare_block(plan, fitted, rows)
-    return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, low, high)
+    prepared, points = _prepare_block(plan, fitted, rows)
+    return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, points.low, points.high)
 
 
 def _merge(left: _Written, right: _Written) -> _Written:

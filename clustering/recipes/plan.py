@@ -54,6 +54,16 @@ class Plan:
     def features(self) -> list[ProfileColumn]:
         return [column for column in self.profile if column.role == "feature"]
 
+    @property
+    def untouched(self) -> set[str]:
+        """The numbers that nothing reads or changes before their statistics are taken."""
+        if self.grouping or self.duplicate_keys or self.split_by:
+            return set()
+        read = {name for expression in self.stage.derived + self.stage.filters for name in expression.reads}
+        rules = {column.name: self.rules[column.name] for column in self.profile if column.kind == "number"}
+        cleaned = {name for name, rule in rules.items() if rule.missing_codes or rule.has_range or rule.has_given_fill}
+        return rules.keys() - read - cleaned
+
 
 def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
     """Raises `RecipeError` if the recipe does not fit these columns."""

@@ -13,6 +13,7 @@ from clustering.errors import RecipeError
 from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC
 from clustering.recipes.plan import Plan, Stage
 from clustering.recipes.schema import ColumnRule
+from clustering.sources.columns import is_narrow
 from clustering.sources.table import ARROW_TYPES, Block, Column
 
 SAMPLE_STREAM = 0x5A
@@ -102,7 +103,9 @@ def from_floats(values: np.ndarray) -> pa.ChunkedArray:
 
 def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     """A block after the first stage. `spellings` are this table's names for the plan's inputs."""
-    read = zip(plan.inputs, block.read(spellings).columns, strict=True)
+    untouched = plan.untouched
+    narrow = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
+    read = zip(plan.inputs, block.read(spellings, narrow).columns, strict=True)
     columns = {wanted.name: _as_kind(wanted, values) for wanted, values in read}
     return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
 
@@ -145,7 +148,7 @@ def fill_constant(rows: Rows, name: str, rule: ColumnRule) -> None:
 def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
     """New data may have been imported with other types: a code as a number, an empty column as text."""
     wanted_type = ARROW_TYPES[wanted.kind]
-    if values.type == wanted_type or (wanted.kind in NUMERIC and values.type in NUMBER_TYPES):
+    if (wanted.kind in NUMERIC and (is_narrow(values) or values.type in NUMBER_TYPES)) or values.type == wanted_type:
         return values
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), wanted_type)])
@@ -164,7 +167,7 @@ def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:
         column = _enforce_range(rows, name, rule, column)
     rows.columns[name] = column
     # Dates and conditions keep their type for the formulas, and are filled once those have run.
-    if column.type in (pa.string(), *NUMBER_TYPES):
+    if rule.has_given_fill and column.type in (pa.string(), *NUMBER_TYPES):
         fill_constant(rows, name, rule)
 
 

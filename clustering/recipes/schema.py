@@ -100,6 +100,10 @@ class ColumnRule(Rule):
         return self.fill in ("mean", "median")
 
     @property
+    def has_given_fill(self) -> bool:
+        return self.fill is not None and not self.has_fitted_fill
+
+    @property
     def needs_fitting(self) -> bool:
         """Whether cleaning the column depends on statistics of all rows."""
         return self.has_fitted_fill or self.outliers != "keep"

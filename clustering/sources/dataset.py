@@ -1,7 +1,7 @@
 """An imported table on disk: Parquet blocks, a sample, the rejects and a manifest. The folder can be moved."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -66,10 +66,10 @@ class ParquetBlock:
     n_rows: int
     path: Path
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
         try:
             with pq.ParquetFile(self.path, pre_buffer=False) as file:
-                return widen(file.read(list(columns), use_threads=False).select(list(columns)))
+                return widen(file.read(list(columns), use_threads=False).select(list(columns)), narrow)
         except FileNotFoundError:
             raise SourceError("The dataset's files are gone: it was deleted or imported again.") from None
 

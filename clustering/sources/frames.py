@@ -1,7 +1,7 @@
 """Tables from what a notebook already holds: arrays, and pandas, Polars, Arrow or Spark frames."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -33,12 +33,12 @@ class ArrayBlock:
     n_rows: int
     matrix: Ref[np.ndarray]
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
         matrix = self.matrix.get()
         positions = [_positions(matrix.shape[1])[name] for name in columns]
         if positions != list(range(matrix.shape[1])):
             matrix = matrix[:, positions]
-        return widen(pa.table(matrix_columns(matrix), names=list(columns)))
+        return widen(pa.table(matrix_columns(matrix), names=list(columns)), narrow)
 
 
 @cache
@@ -52,8 +52,8 @@ class ArrowBlock:
     n_rows: int
     rows: Ref[pa.Table]
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
-        return widen(self.rows.get().select(list(columns)))
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+        return widen(self.rows.get().select(list(columns)), narrow)
 
 
 def table_from(data: Any, engine: Engine, block_rows: int | None = None) -> Table:

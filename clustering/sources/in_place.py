@@ -1,6 +1,6 @@
 """Parquet files that already have the wanted types, read where they lie. It spares a single pass the import."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,14 +33,14 @@ class RowGroups:
     """The file's own name for each column."""
     options: ImportOptions
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
         spellings = [self.spellings[name] for name in columns]
         with about(self.path.name), reading_parquet(self.path) as parquet:
             rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=False).select(spellings)
             if rows.num_rows != self.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)
-        cells = zip(columns, widen(flatten(rows)).columns, strict=True)
+        cells = zip(columns, widen(flatten(rows).rename_columns(columns), narrow).columns, strict=True)
         return pa.table({name: self._tidied(name, column) for name, column in cells})
 
     def _tidied(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:

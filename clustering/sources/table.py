@@ -1,6 +1,6 @@
 """A typed table cut into blocks: what sources produce and recipes read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -36,8 +36,11 @@ class Block(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
-        """These columns, in this order, with the types of `ARROW_TYPES`. Uses one thread."""
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+        """These columns, in this order, with the types of `ARROW_TYPES`. Uses one thread.
+
+        Numbers in the `narrow` columns keep the width that they are stored in, such as a pixel's one byte.
+        """
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
@@ -305,3 +306,20 @@ def test_rules_that_do_not_fit_the_data_are_explained(rules, message):
 def test_a_category_with_too_many_levels_is_refused():
     with pytest.raises(RecipeError, match="more than 10,000 different values"):
         run({"id": [str(at) for at in range(10_001)]}, 6000, columns=[{"names": "id"}])
+
+
+@pytest.mark.parametrize("rules", [{}, {"scale": "standard"}, {"scale": "robust", "pca": 2}])
+def test_narrow_numbers_give_what_wide_ones_give(rules):
+    values = [[250, None, 0, 17, 255, 3]] * 20 + [[0.1, 7, None, 2, 1, 5]]
+    narrow = {f"x{at}": pa.array(each, pa.uint8() if at < 20 else pa.float32()) for at, each in enumerate(values)}
+    wide = {name: column.cast(pa.float64()) for name, column in narrow.items()}
+    names = list(narrow)
+    columns = [
+        {"names": names[0], "fill": 300},
+        {"names": names[1:-1], "multiply": 2},
+        {"names": names[-1], "log": True},
+    ]
+    ours, reference = (run(table, columns=columns, **rules) for table in (narrow, wide))
+    assert (ours.X.tolist(), ours.profile) == (reference.X.tolist(), reference.profile)
+    if not rules:
+        assert ours.X[0].tolist() == [250, *[500] * 19, np.log1p(float(np.float32(0.1)))]
