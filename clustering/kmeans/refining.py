@@ -22,6 +22,7 @@ SMALL_CLUSTER = 300
 TRANSFER_PRODUCTS = 1e7
 MIN_DEPTH = 3
 DEAR = 1.25
+SHAKE = 0.1
 ROUNDS = 10
 """About how often a refinement looks for pairs to join."""
 WORTHWHILE_GAIN = 1e-3
@@ -67,6 +68,21 @@ def _breath(
     narrow = _settle(engine, points, _merge(wide, depth, points.frame), rule, pruning, wide)
     wide.discard()
     return narrow
+
+
+def shake(
+    engine: Engine, points: Points, centers: np.ndarray, rule: StopRule, pruning: Pruning, rng: np.random.Generator
+) -> Descent:
+    """Nudge each centre towards or away from its nearest, and settle.
+
+    On whole numbers, such as hours or ratings, borders stick between two values, often one value off their best place.
+    """
+    tiles = to_tiles(centers, np.arange(len(centers)), points.frame)
+    nearest, _ = _cheapest_partners(tiles, centers, np.ones(len(centers)))
+    nudges = rng.normal(0, SHAKE, (len(centers), 1)) * (centers[nearest] - centers)
+    descent = lloyd(engine, points, centers + nudges, rule, pruning)
+    descent.discard()
+    return descent
 
 
 def grow(

@@ -13,7 +13,7 @@ from clustering.kmeans.blocks import Points
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import KMeansOptions, Seeding
 from clustering.kmeans.pruning import Pruning
-from clustering.kmeans.refining import breathe, grow
+from clustering.kmeans.refining import breathe, grow, shake
 from clustering.kmeans.seeding import seed
 from clustering.kmeans.stepping import StopRule
 
@@ -22,6 +22,8 @@ THEOREM2_FROM_K = 48
 BYTES_PER_CENTER_VALUE, SPARE_BYTES = 100, 400e6
 SEARCH_MARGIN, FINER_MARGIN = 0.015, 0.0003
 """A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
+RETURNS = 7
+"""After this many shakes in a row that end where they began, there is no other optimum nearby."""
 SAME_COST = 1e-4
 """Closer costs are taken for the same optimum."""
 STARTS: dict[Seeding, str] = {
@@ -36,6 +38,7 @@ STARTS: dict[Seeding, str] = {
 class Effort(NamedTuple):
     restarts: int
     breaths: int
+    shakes: int
     finalists: int
     rule: StopRule
     """For the iterations between two moves of the search."""
@@ -88,17 +91,18 @@ class Search:
         """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
         work = points.count * points.n_features * min(self.k, 300)
         if work > 5e9:
-            effort = Effort(1, 2, 1, StopRule(3))
+            effort = Effort(1, 2, 0, 1, StopRule(3))
         elif work > 2e8:
-            effort = Effort(1, 5, 1, StopRule(3))
+            effort = Effort(1, 5, 0, 1, StopRule(3))
         elif work > 1e7:
-            effort = Effort(2, 12, 3, StopRule(15, cost_tol=3e-4))
+            effort = Effort(2, 12, 4, 3, StopRule(15, cost_tol=3e-4))
         else:
-            effort = Effort(3, 20, 4, StopRule(50, cost_tol=5e-5))
+            effort = Effort(3, 20, 24, 4, StopRule(50, cost_tol=5e-5))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
         # Breathing holds several solutions at once, which for huge centres would outweigh the rows.
         affordable = (BYTES_PER_CENTER_VALUE * self.k - 4 * points.count) * points.n_features < SPARE_BYTES
-        return effort._replace(restarts=restarts, breaths=effort.breaths if self.options.refine and affordable else 0)
+        effort = effort if self.options.refine and affordable else effort._replace(breaths=0, shakes=0)
+        return effort._replace(restarts=restarts)
 
     def rng(self, attempt: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.k, attempt])
@@ -160,7 +164,23 @@ def settle(
                 descent.discard()
             settled.append(replace(candidate, centers=descent.centers, descent=replace(descent, memos=())))
         candidates = _contenders(settled, SEARCH_MARGIN if at == 1 else FINER_MARGIN)
+        if on_rows and search.given is None:
+            with timed(candidates[0].seconds, "Iterating on all rows"):
+                return [_shaken(engine, points, search, candidates[0])]
     return candidates
+
+
+def _shaken(engine: Engine, rows: Points, search: Search, best: Candidate) -> Candidate:
+    """Shake the best solution for as long as that leads to other optima."""
+    rng, returns = search.rng(0), 0
+    for _ in range(search.effort(rows).shakes):
+        descent = shake(engine, rows, best.centers, search.final_rule, search.pruning, rng)
+        returns = returns + 1 if abs(descent.cost - best.cost) <= SAME_COST * best.cost else 0
+        if descent.cost < best.cost:
+            best = replace(best, centers=descent.centers, descent=replace(descent, memos=()))
+        if returns == RETURNS:
+            break
+    return best
 
 
 def _contenders(candidates: list[Candidate], margin: float) -> list[Candidate]:

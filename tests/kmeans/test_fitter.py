@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.cluster
 from hypothesis import given, settings
@@ -189,3 +190,14 @@ def unequal_blobs(seed):
 def test_defaults_are_no_worse_than_ten_starts_of_scikit_learn(seed):
     X, k = unequal_blobs(seed)
     assert fit_array(X, k)[2] <= sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit(X).inertia_ * (1 + 1e-9)
+
+
+def test_borders_stuck_between_whole_hours_are_shaken_loose(data):
+    frame = pd.read_csv(data / "household_power_consumption.txt.gz", sep=";", na_values="?")
+    weekdays = pd.to_datetime(frame["Date"], format="%d/%m/%Y").dt.weekday
+    rows = pd.concat([weekdays, frame["Time"].str[:2].astype(int), frame.iloc[:, 6:].fillna(0)], axis=1)
+    counts = rows.value_counts().sort_index()
+    X, weights = counts.index.to_frame().to_numpy(float), counts.to_numpy(float)
+    for seed in range(12):
+        columns = np.random.default_rng(seed).permutation(5)
+        assert fit_array(X[:, columns], 7, weights, seed)[2] < 1.002 * 5.21361e7
