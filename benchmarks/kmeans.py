@@ -95,7 +95,7 @@ def _peak_growth(X: np.ndarray, k: int) -> float:
 
 def memory() -> None:
     rows = []
-    for name, k in [("music", 10_000), ("Fashion-MNIST", 10_000)]:
+    for name, k in [("music", 10_000), ("KDD", 10_000), ("Fashion-MNIST", 1000), ("Fashion-MNIST", 10_000)]:
         X = load(name)
         # A fork starts with a fresh peak, and with the kernels loaded.
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:

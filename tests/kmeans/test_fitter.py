@@ -194,7 +194,7 @@ def test_defaults_are_no_worse_than_ten_starts_of_scikit_learn(seed):
 
 def test_borders_stuck_between_whole_hours_are_shaken_loose(data):
     frame = pd.read_csv(data / "household_power_consumption.txt.gz", sep=";", na_values="?")
-    weekdays = pd.to_datetime(frame["Date"], format="%d/%m/%Y").dt.weekday
+    weekdays = pd.to_datetime(frame["Date"], format="%d/%m/%Y").dt.day_of_week
     rows = pd.concat([weekdays, frame["Time"].str[:2].astype(int), frame.iloc[:, 6:].fillna(0)], axis=1)
     counts = rows.value_counts().sort_index()
     X, weights = counts.index.to_frame().to_numpy(float), counts.to_numpy(float)
