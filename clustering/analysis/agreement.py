@@ -110,10 +110,13 @@ def _flows_by_id(source: Result, source_k: int, target: Result, target_k: int) -
     for key in keys:
         if left[key].type != right[key].type:
             left, right = _as_text(left, key), _as_text(right, key)
-    if any(len(side.group_by(keys).aggregate([])) < len(side) for side in (left, right)):
+    # One grouping finds repeated ids and pairs the rows. A join would first multiply the repeated ones.
+    both = pa.concat_tables([left, right], promote_options="default").group_by(keys, use_threads=False)
+    by_id = both.aggregate([("source", "max"), ("target", "max")])
+    sources, targets = by_id["source_max"], by_id["target_max"]
+    if len(by_id) - sources.null_count < len(left) or len(by_id) - targets.null_count < len(right):
         return NO_FLOWS
-    both = left.join(right, keys, join_type="inner")
-    return count_flows(both["source"].to_numpy(), both["target"].to_numpy())
+    return _shared_flows(sources.fill_null(0).to_numpy(), targets.fill_null(0).to_numpy())
 
 
 def _keyed(result: Result, k: int, side: str) -> pa.Table:

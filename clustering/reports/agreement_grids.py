@@ -43,7 +43,7 @@ def guided(scene: Scene, guide: Scene) -> Scene:
 def moves_grid(source: Scene, target: Scene, agreement: Agreement) -> Grid:
     """The largest groups of rows that did not go to their cluster's partner."""
     flows = agreement.flows
-    left_sizes, right_sizes = np.bincount(flows.source, flows.rows), np.bincount(flows.target, flows.rows)
+    left_sizes, right_sizes = (np.bincount(side, flows.rows).tolist() for side in (flows.source, flows.target))
     shown = np.flatnonzero(~agreement.stays)[:MOST_MOVES]
     origins = cluster_records(source.table.take(flows.source[shown] - 1))
     goals = cluster_records(target.table.take(flows.target[shown] - 1))

@@ -83,12 +83,20 @@ def test_every_export_is_the_one_that_the_page_gives(api, run, signed_in):
         assert api.get(f"runs/{run.id}/exports/{name}", k=3) == from_page, name
 
 
+def test_a_k_that_the_run_lacks_is_refused(api, run):
+    for table in ("", "/clusters", "/profiles", "/categories", "/clusters/1/members"):
+        for k in (-1, 0, 10**12):
+            assert "It has: 2-4" in api.get(f"runs/{run.id}/solutions/{k}{table}", 400)["detail"]
+
+
 def test_an_ambiguous_file_is_settled_by_importing_again(api, work):
     dataset = api.upload("uploads", files=[SimpleUploadedFile("days.csv", b"day,x\n01/02/2020,1\n03/04/2020,2\n")])
     work()
     at = f"datasets/{dataset['id']}"
     assert "dmy" in api.get(at)["job"]["error"]
     assert "has not been imported" in api.send("post", "runs", {"dataset_id": dataset["id"]}, 400)["detail"]
+    for refused in ({"block_rows": 1}, {"missing": ["\0"]}):
+        api.send("post", f"{at}/import", refused, 422)
     assert api.send("post", f"{at}/import", {"date_order": "dmy"}, 202)["job"]["status"] == "queued"
     work()
     assert api.get(f"{at}/columns")["items"][0]["kind"] == "date"

@@ -151,3 +151,12 @@ def test_another_users_run_counts_only_once_it_is_shared(solve, shoppers, user, 
     api.send("post", f"{at}/carry-names", other, 404)
     theirs.shared_with.add(user)
     assert api.send("post", f"{at}/carry-names", other) == {"1": "Theirs"}
+
+
+def test_a_split_run_is_compared_on_all_of_its_parts(solve, shoppers, signed_in):
+    whole = solve(shoppers.assign(shop=np.where(shoppers.index < 100, "first", "second")), PLAIN)
+    split = solve(whole.dataset, PLAIN | {"split": {"by": "shop", "fit": "all"}})
+    for run, other in ((split, whole), (whole, split)):
+        page = signed_in.get(reverse("run_pairs:against", args=[run.id]), {"run": other.id})
+        assert (page.context["agreement"].n_shared, page.context["agreement"].ari) == (300, 1)
+        assert "Agreement and moves cover all parts" in page.text

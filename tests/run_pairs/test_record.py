@@ -1,5 +1,6 @@
 import shlex
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -87,3 +88,8 @@ def test_a_file_that_is_no_record_is_named(tmp_path):
     (tmp_path / "recipe.json").write_text('{"format": 1}')
     with pytest.raises(ClusteringError, match="is not a run's record"):
         RunRecord.read(tmp_path / "recipe.json")
+
+
+def test_the_manual_names_every_field_of_the_record():
+    manual = (Path(__file__).parents[2] / "docs" / "comparing-runs.md").read_text()
+    assert [name for name in RunRecord.model_fields if f"`{name}`" not in manual] == []

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import pyarrow as pa
 from django.db.models import QuerySet
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic_core import to_json
 
 from clustering.recipes.schema import Recipe
 
@@ -20,7 +21,8 @@ Location = Annotated[
     StringConstraints(min_length=1, max_length=4000),
     Field(description="A path, folder, pattern or address that the server may read."),
 ]
-Rules = Annotated[Recipe, BeforeValidator(Recipe.parse)]
+# Read as a recipe file is, with its size limit and its messages.
+Rules = Annotated[Recipe, BeforeValidator(lambda rules: Recipe.parse(to_json(rules)))]
 Row = dict[str, Any]
 FILE_RESPONSE = {"responses": {200: {"description": "The file", "content": {"*/*": {}}}}}
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.http import HttpRequest
 from ninja import Field, File, Query, Router, Schema, UploadedFile
 from pydantic import BaseModel, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from clustering.errors import ClusteringError
 from clustering.recipes.proposal import propose
@@ -36,6 +37,19 @@ class NewDataset(Input):
     def _has_one_source(self) -> Self:
         if (self.location is None) == (self.sample is None):
             raise ValueError("Give either a location or a sample")
+        return self
+
+
+class Reading(ImportOptions):
+    """What is left out is guessed."""
+
+    # The server chooses it, as tiny blocks would flood the disk with files.
+    block_rows: SkipJsonSchema[None] = None
+
+    @model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        if r"\u0000" in self.model_dump_json():
+            raise ValueError("An option cannot hold a NUL character")
         return self
 
 
@@ -117,7 +131,7 @@ def get_import(request: HttpRequest, dataset_id: UUID) -> Manifest:
 
 
 @router.post("/datasets/{dataset_id}/import", response={202: DatasetOut})
-def import_again(request: HttpRequest, dataset_id: UUID, body: ImportOptions) -> Dataset:
+def import_again(request: HttpRequest, dataset_id: UUID, body: Reading) -> Dataset:
     """Reads the files with these options. If the dataset has runs, it stays as it is and the answer is a copy."""
     imported = dataset_import_again(dataset=fetch(request, Dataset, dataset_id), options=body)
     return fetch(request, Dataset, imported.id)

@@ -13,6 +13,7 @@ from clustering.analysis.records import SolutionSummary, Verdict
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 from clustering.reports import tables
+from clustering.reports.scene import Names
 from workbench.access import fetch
 from workbench.api.common import FILE_RESPONSE, Input, Page, Paging, Row, Text
 from workbench.forms.results import MOST_NOTE_CHARACTERS
@@ -75,6 +76,12 @@ def finished(request: HttpRequest, run_id: UUID, part: int | None = None) -> tup
     return run, result
 
 
+def _one_k(request: HttpRequest, run_id: UUID, k: int) -> tuple[Result, list[int], Names]:
+    """The arguments of a table. A k that the run lacks is refused."""
+    run, result = finished(request, run_id)
+    return result, [result.solution(k).k], names_of(run)
+
+
 @router.get("/runs/{run_id}/result", response=ResultOut)
 def get_result(request: HttpRequest, run_id: UUID) -> ResultOut:
     """The recommended k with its reasons, and what became of the rows."""
@@ -122,22 +129,19 @@ def get_solution(request: HttpRequest, run_id: UUID, k: int, query: Query[PartQu
 @router.get("/runs/{run_id}/solutions/{k}/clusters", response=Page[Row])
 def list_clusters(request: HttpRequest, run_id: UUID, k: int, paging: Query[Paging]) -> Row:
     """The rows of `clusters.csv`: name, size, cohesion, description and rule."""
-    run, result = finished(request, run_id)
-    return paging.of_table(tables.clusters_table(result, [k], names_of(run)))
+    return paging.of_table(tables.clusters_table(*_one_k(request, run_id, k)))
 
 
 @router.get("/runs/{run_id}/solutions/{k}/profiles", response=Page[Row])
 def list_profiles(request: HttpRequest, run_id: UUID, k: int, paging: Query[Paging]) -> Row:
     """The rows of `profiles.csv`: each cluster's numeric columns, in your units."""
-    run, result = finished(request, run_id)
-    return paging.of_table(tables.profiles_table(result, [k], names_of(run)))
+    return paging.of_table(tables.profiles_table(*_one_k(request, run_id, k)))
 
 
 @router.get("/runs/{run_id}/solutions/{k}/categories", response=Page[Row])
 def list_categories(request: HttpRequest, run_id: UUID, k: int, paging: Query[Paging]) -> Row:
     """The rows of `categories.csv`: each value's share and lift in each cluster."""
-    run, result = finished(request, run_id)
-    return paging.of_table(pa.concat_tables(tables.category_tables(result, [k], names_of(run))))
+    return paging.of_table(pa.concat_tables(tables.category_tables(*_one_k(request, run_id, k))))
 
 
 @router.patch("/runs/{run_id}/solutions/{k}/clusters/{cluster}", response={204: None})

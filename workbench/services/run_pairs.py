@@ -54,7 +54,7 @@ class RunPair:
     @cached_property
     def differences(self) -> list[Difference]:
         sides = (self.source, self.target)
-        found = differences(*map(_settings, sides))
+        found = differences(_settings(self.source), _settings(self.target))
         if self.source.data_hash != self.target.data_hash:
             found.insert(0, Difference("Data", *(f"{s.run.dataset.name} ({s.data_hash[:HASH_SHOWN]})" for s in sides)))
         return found + recipe_differences(*(Recipe.parse(side.run.recipe) for side in sides))
