@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sklearn.cluster import KMeans
 
 from benchmarks.harness import DATA, begin, duration, show, timed_fairly
@@ -20,7 +22,7 @@ from clustering.model import Model
 from clustering.recipes.fitted import NumberEncoding
 from clustering.sources.importing import import_dataset
 
-TRAINING_ROWS = 20_000
+TRAINING_ROWS = 10_000
 SECONDS_EACH = 0.7
 
 
@@ -51,7 +53,8 @@ def peer(path: Path, rules: list[pl.Expr], estimator: KMeans, names: list[str]) 
 
 def compare(path: Path, model: Model, rules: Callable[[Model], list[pl.Expr]]) -> list[str]:
     solution, out = model.solution(), path.with_name("labels.parquet")
-    centers = np.array(solution.centers)
+    # The peer stays in float32 where the file does.
+    centers = np.array(solution.centers, pl.read_parquet(path, n_rows=1).select(rules(model)).to_numpy().dtype)
     estimator = KMeans(solution.k, init=centers, n_init=1, max_iter=1).fit(centers)
     ours, theirs = partial(score, model, path), partial(peer, path, rules(model), estimator, solution.names)
     assert np.mean(ours().labels == theirs()["cluster"].to_numpy()) > 0.9999
@@ -64,19 +67,24 @@ def compare(path: Path, model: Model, rules: Callable[[Model], list[pl.Expr]]) -
 
 def main() -> None:
     begin("polars", "scikit-learn")
-    cases = [
-        ("The study's rules", STUDY, 5, study),
-        ("Median fill, standard scaling", features(READINGS, "median"), 8, filled_and_scaled),
-        ("Median fill, standard scaling", features(READINGS, "median"), 200, filled_and_scaled),
-    ]
     with tempfile.TemporaryDirectory() as folder, LocalEngine() as engine:
-        dataset, path = import_dataset([DATA / HOUSEHOLD], Path(folder, "rows"), engine), Path(folder, "new.parquet")
-        frame = pl.read_parquet([dataset.folder / block.file for block in dataset.manifest.blocks])
-        frame.write_parquet(path)
-        sample = frame.sample(TRAINING_ROWS, seed=0)
-        rows = [[title, k, *compare(path, sweep(sample, k, recipe).model, rules)] for title, recipe, k, rules in cases]
-    header = ["Rules", "k", "Ours", "Peer", "Speed-up", "Ours, to Parquet", "Peer, to Parquet", "Speed-up"]
-    show(f"Scoring {len(frame):,} household rows", header, rows)
+        household, music = Path(folder, "household.parquet"), Path(folder, "music.parquet")
+        dataset = import_dataset([DATA / HOUSEHOLD], Path(folder, "rows"), engine)
+        pl.read_parquet([dataset.folder / block.file for block in dataset.manifest.blocks]).write_parquet(household)
+        # As pandas writes it, in row groups of a million.
+        frames = pq.read_table(DATA / "music_frames.parquet")
+        pq.write_table(pa.concat_tables([frames] * 3).slice(0, 2_000_000), music, use_dictionary=False)
+        cases = [
+            ("Household: the study", household, STUDY, 5, study),
+            ("Household: median, standard", household, features(READINGS, "median"), 8, filled_and_scaled),
+            ("Music ×2: median, standard", music, features(frames.column_names, "median"), 50, filled_and_scaled),
+        ]
+        rows = []
+        for title, path, recipe, k, rules in cases:
+            model = sweep(pl.read_parquet(path).sample(TRAINING_ROWS, seed=0), k, recipe).model
+            rows.append([title, k, *compare(path, model, rules)])
+    header = ["Data and rules", "k", "Ours", "Peer", "Speed-up", "Ours, to Parquet", "Peer, to Parquet", "Speed-up"]
+    show("Scoring two million rows", header, rows)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -97,19 +98,17 @@ def to_points(
     """Raises if squaring a coordinate could overflow."""
     names, dimensions = owners(encodings), _encode(plan, encodings, profile, tally)
     is_final = not plan.recipe.unit_length and not projection
-    X = np.empty((profile.num_rows, len(names)), np.float32 if is_final else np.float64)
+    X: np.ndarray = np.empty((profile.num_rows, len(names)), np.float32 if is_final else np.float64)
     low, high = np.empty(len(names)), np.empty(len(names))
     # A few dimensions at a time stay within the cache, from their encoding to their place in X.
-    buffer = np.empty((min(STRIP_WIDTH, len(names)), len(X)))
     for start in range(0, len(names), STRIP_WIDTH):
-        places, strip = slice(start, start + STRIP_WIDTH), buffer[: len(names) - start]
-        for target, values in zip(strip, dimensions, strict=False):
-            target[:] = values
-        low[places], high[places] = strip.min(axis=1, initial=np.inf), strip.max(axis=1, initial=-np.inf)
+        places, strip = slice(start, start + STRIP_WIDTH), list(islice(dimensions, STRIP_WIDTH))
+        low[places] = [values.min(initial=np.inf) for values in strip]
+        high[places] = [values.max(initial=-np.inf) for values in strip]
         if X.dtype == np.float32 and not _fits_float32(strip):
             X, narrow = np.empty(X.shape), X
             X[:, :start] = narrow[:, :start]
-        X[:, places] = strip.T
+        X[:, places] = np.array(strip, X.dtype).T
     for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
         check_magnitude(name, least, most)
     if plan.recipe.unit_length:
@@ -138,7 +137,7 @@ def _encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally:
             yield (values - encoding.center) * encoding.factor
 
 
-def _fits_float32(strip: np.ndarray) -> bool:
+def _fits_float32(strip: Sequence[np.ndarray]) -> bool:
     with np.errstate(over="ignore"):
         return all((values == values.astype(np.float32)).all() for values in strip)
 

@@ -1,7 +1,7 @@
 """The rules that need no statistics: missing codes, valid ranges, derived columns, filters and sampling."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +64,20 @@ class Rows:
     def count(self, mask: np.ndarray) -> int:
         return int(np.count_nonzero(mask & self.keep))
 
+    def count_missing(self, column: pa.ChunkedArray) -> int:
+        return column.null_count if self.keep.all() else self.count(as_mask(column.is_null()))
+
+    def pieces(self, size: int) -> Iterator["Rows"]:
+        """At least one. The first carries the tally."""
+        for start in range(0, max(1, len(self.keep)), size):
+            columns = {name: column.slice(start, size) for name, column in self.columns.items()}
+            piece = Rows(self.first_row + start, columns, self.keep[start : start + size])
+            piece.tally = Tally() if start else self.tally
+            for rule, positions in self.dropped:
+                first, last = np.searchsorted(positions, [start, start + size])
+                piece.dropped.append((rule, positions[first:last] - start))
+            yield piece
+
     def kept(self, names: Iterable[str]) -> pa.Table:
         table = pa.table({name: self.columns[name] for name in names})
         return table if self.keep.all() else table.filter(self.keep)
@@ -88,7 +102,7 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 def as_mask(condition: pa.ChunkedArray) -> np.ndarray:
     """True where the condition holds, and False where it fails or is unknown."""
-    return condition.fill_null(False).to_numpy(zero_copy_only=False)
+    return (condition.fill_null(False) if condition.null_count else condition).to_numpy(zero_copy_only=False)
 
 
 def as_floats(column: pa.ChunkedArray) -> np.ndarray:
@@ -140,7 +154,7 @@ def fill_constant(rows: Rows, name: str, rule: ColumnRule) -> None:
         fill = pa.scalar(float(rule.fill) if column.type in NUMBER_TYPES else str(rule.fill))
     column = column.cast(fill.type, safe=False)
     if column.null_count:
-        rows.tally.filled[name] += rows.count(as_mask(column.is_null()))
+        rows.tally.filled[name] += rows.count_missing(column)
         column = column.fill_null(fill)
     rows.columns[name] = column
 

@@ -53,6 +53,7 @@ def _write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
         first.schema,
         use_dictionary=repetitive,
         column_encoding={"row": "DELTA_BINARY_PACKED"},
+        compression={name: "none" if name == "distance" else "snappy" for name in first.column_names},
         write_statistics=False,
         store_schema=False,
     ) as writer:

@@ -18,6 +18,7 @@ from clustering.kmeans.arrays import nearest_centers
 from clustering.model import Model, ModelSolution
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import in_words
+from clustering.recipes.encoding import owners
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.frozen import absent_inputs, plan_for_table
 from clustering.recipes.pipeline import prepare_block, select_source, tally_notes
@@ -27,6 +28,7 @@ from clustering.recipes.rows import Rows, Tally, as_mask
 from clustering.reports.tables import join_columns
 from clustering.scoring.reading import NewRows
 from clustering.scoring.report import ClusterShare, Report, Unseen
+from clustering.sources.columns import rows_per_block
 
 STAGE = "Labelling rows"
 PROGRESS_STEPS = 20
@@ -106,7 +108,13 @@ def label(
 def _label_block(
     plan: Plan, fitted: FittedRecipe, clusters: _Clusters, read: Callable[[Any], Rows], store: Store, item: Any
 ) -> _Totals:
-    rows = read(item)
+    """In pieces, since a Parquet row group may hold a million rows."""
+    size = rows_per_block(len(owners(fitted.encodings)))
+    pieces = (_label_piece(plan, fitted, clusters, store, rows) for rows in read(item).pieces(size))
+    return reduce(_Totals.merge, pieces)
+
+
+def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, store: Store, rows: Rows) -> _Totals:
     block = prepare_block(plan, fitted, rows)
     labels, distances, is_far = _nearest_by_part(block, clusters)
     unseen = _unseen_rows(fitted, block, rows.tally.unseen)

@@ -20,7 +20,7 @@ from clustering.sources.parts import LocalFile
 from clustering.sources.readings import Reading
 from clustering.sources.table import Column, Kind, Table
 
-MOST_CELLS_AT_ONCE = 2**24
+MOST_CELLS_AT_ONCE = 2**26
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Each rule against a case worked by hand or an independent library."""
 
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -323,3 +323,12 @@ def test_narrow_numbers_give_what_wide_ones_give(rules):
     assert (ours.X.tolist(), ours.profile) == (reference.X.tolist(), reference.profile)
     if not rules:
         assert ours.X[0].tolist() == [250, *[500] * 19, np.log1p(float(np.float32(0.1)))]
+
+
+def test_weekday_hour_and_minute_hold_before_1970_and_with_gaps():
+    moments = [datetime(1903, 1, 1) + timedelta(minutes=777_773 * step, seconds=59) for step in range(80)]
+    table = {"at": [*moments, None], "day": [moment.date() for moment in moments] + [None]}
+    parts = [("weekday", "day"), ("weekday", "at"), ("hour", "at"), ("minute", "at")]
+    derived = [{"name": f"{part} of {of}", "part": part, "of": of} for part, of in parts]
+    outcome = run(table, block_rows=50, derived=derived, columns=[{"names": [each["name"] for each in derived]}])
+    assert outcome.X.tolist() == [[at.isoweekday(), at.isoweekday(), at.hour, at.minute] for at in moments]

@@ -168,3 +168,14 @@ def test_an_array_is_scored_like_the_array_that_was_clustered():
     assert score(outcome, X, k=3).labels.tolist() == outcome.labels(3).tolist()
     with pytest.raises(ClusteringError, match="no solution for k = 4, only for k = 2"):
         score(outcome, X, k=4)
+
+
+def test_a_large_row_group_is_labelled_in_pieces_that_keep_each_rows_note(tmp_path):
+    x = np.arange(300_000) % 14 - 1.0
+    pq.write_table(pa.table({"x": pa.array(x, mask=x == 5)}), tmp_path / "rows.parquet")
+    scores = score(model_of({"x": X}, {"names": "x", "min": 0}), tmp_path / "rows.parquet")
+    notes = np.select([x < 0, x == 5], ["x is outside its valid range", "x is missing"], None)
+    assert scores.table["note"].to_pylist() == notes.tolist()
+    assert np.array_equal(scores.labels, np.where((x < 0) | (x == 5), 0, 1 + (x > 6)))
+    assert np.array_equal(scores.table["row"], np.arange(300_000) + 1)
+    assert [rows for _, rows in scores.report.removed] == [(x < 0).sum(), (x == 5).sum()]

@@ -33,14 +33,14 @@ def cancel(request: HttpRequest, job_id: UUID) -> HttpResponse:
         run_cancel(run=job.run)  # Further k may be queued behind this job.
     else:
         job_cancel(job=job)
-    return redirect(job.run or job.dataset or getattr(job, "scoring", "home"))
+    return redirect(job.run or job.dataset or getattr(job, "scoring", None) or "home")
 
 
 @require_POST
 def retry(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = fetch(request, Job, job_id)
     job_retry(job=job)
-    return redirect(job.run or job.dataset or getattr(job, "scoring", "home"))
+    return redirect(job.run or job.dataset or getattr(job, "scoring", None) or "home")
 
 
 app_name = "jobs"
