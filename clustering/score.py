@@ -100,7 +100,7 @@ def scoring(
             progress = progress or bar.enter_context(progress_bar())
             if locations:
                 options = options_like_training(model, import_options)
-                new = read_new_files(locations, options, work / "rows", engine, progress)
+                new = read_new_files(model, locations, options, work / "rows", engine, progress)
             else:
                 new = NewRows(table_from(source, engine))
             from clustering.scoring.labelling import label  # Numba is slow to load, so a bad file is refused first.

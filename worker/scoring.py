@@ -43,4 +43,5 @@ def _new_rows(scoring: Scoring, model: Model, context: JobContext) -> NewRows:
         locations, access = [*sorted(scoring.uploads.iterdir())], own_files_access()
     else:
         raise ClusteringError("The dataset has been deleted.")
-    return read_new_files(locations, options, context.scratch / "rows", context.engine, context.progress, access)
+    folder = context.scratch / "rows"
+    return read_new_files(model, locations, options, folder, context.engine, context.progress, access)

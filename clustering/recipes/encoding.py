@@ -17,6 +17,7 @@ from clustering.sources.columns import is_narrow
 
 LARGEST_VALUE = 1e100
 STRIP_WIDTH = 16
+PLACED_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -56,20 +57,13 @@ def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Values:
     for name, fitted in repairs.items():
         if name not in plan.rules or not plan.rules[name].needs_fitting:
             continue  # Scoring has no use for this column.
-        if fitted.low is None and not rows.columns[name].null_count and name not in plan.ids:
-            continue  # An id goes on, to have one type in all blocks.
-        values = as_floats(rows.columns[name])
         if fitted.low is not None and fitted.high is not None:
-            outside = (values < fitted.low) | (values > fitted.high)
-            if plan.rules[name].outliers == "drop":
-                rows.drop(f"{name} is an outlier", outside)
-            else:
-                rows.tally.capped[name] += rows.count(outside)
-                values = values.clip(fitted.low, fitted.high)
-        if fitted.fill is not None and rows.columns[name].null_count:
-            rows.tally.filled[name] += rows.count(np.isnan(values))
-            values = np.where(np.isnan(values), fitted.fill, values)
-        rows.columns[name] = from_floats(values)
+            _limit(rows, name, plan.rules[name], fitted.low, fitted.high)
+        column = rows.columns[name]
+        # An id must have one type in all blocks, with gaps or without.
+        if fitted.fill is not None and (column.null_count or name in plan.ids):
+            rows.tally.filled[name] += rows.count_missing(column)
+            rows.columns[name] = column.cast(pa.float64(), safe=False).fill_null(fitted.fill)
 
     kept = rows.kept(column.name for column in plan.profile)
     profile = {}
@@ -79,6 +73,16 @@ def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Values:
         profile[column.name] = values if is_ready else values.cast(wanted_type, safe=False)
     weights = as_floats(rows.columns[plan.weight])[rows.keep] if plan.weight else None
     return Values(pa.table(profile), weights)
+
+
+def _limit(rows: Rows, name: str, rule: ColumnRule, low: float, high: float) -> None:
+    values = as_floats(rows.columns[name])
+    outside = (values < low) | (values > high)
+    if rule.outliers == "drop":
+        rows.drop(f"{name} is an outlier", outside)
+    else:
+        rows.tally.capped[name] += rows.count(outside)
+        rows.columns[name] = from_floats(values.clip(low, high))
 
 
 def transform(values: np.ndarray, rule: ColumnRule) -> np.ndarray:
@@ -108,7 +112,7 @@ def to_points(
         if X.dtype == np.float32 and not _fits_float32(strip):
             X, narrow = np.empty(X.shape), X
             X[:, :start] = narrow[:, :start]
-        X[:, places] = np.array(strip, X.dtype).T
+        _place(strip, X[:, places])
     for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
         check_magnitude(name, least, most)
     if plan.recipe.unit_length:
@@ -134,7 +138,18 @@ def _encode(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally:
         elif (encoding.center, encoding.factor) == (0, 1):
             yield values
         else:
-            yield (values - encoding.center) * encoding.factor
+            centered = values - encoding.center
+            yield np.multiply(centered, encoding.factor, out=centered)
+
+
+def _place(strip: Sequence[np.ndarray], target: np.ndarray) -> None:
+    """Each dimension into its column, a few rows at a time, so that the target is fetched from memory once."""
+    if not target.flags.c_contiguous:
+        target[:] = np.array(strip, target.dtype).T
+        return
+    for start in range(0, len(target), PLACED_ROWS):
+        for at, values in enumerate(strip):
+            target[start : start + PLACED_ROWS, at] = values[start : start + PLACED_ROWS]
 
 
 def _fits_float32(strip: Sequence[np.ndarray]) -> bool:

@@ -35,8 +35,10 @@ def scoring_plan(fitted: FittedRecipe, absent: Collection[str] = (), as_of: date
 
 def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datetime.date | None = None) -> Plan:
     """The columns may come in any order and letter case. Raises `RecipeError` naming those that are lacking."""
-    absent = absent_inputs(fitted, columns)
-    plan = scoring_plan(fitted, absent, as_of)
+    absent, scope = absent_inputs(fitted, columns), Scope(columns)
+    kinds = {column.name: scope.find(column.name).kind for column in loose_ids(fitted) if column.name in scope}
+    inputs = tuple(Column(column.name, kinds.get(column.name, column.kind)) for column in fitted.inputs)
+    plan = scoring_plan(fitted.model_copy(update={"inputs": inputs}), absent, as_of)
     if lacking := [f"“{column.name}”" for column in plan.inputs if column.name in absent]:
         raise RecipeError(f"The data lacks {in_words(lacking)}, which the model needs.")
     return plan
@@ -45,6 +47,13 @@ def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datet
 def needed_inputs(fitted: FittedRecipe) -> tuple[Column, ...]:
     """The columns that the labels depend on."""
     return scoring_plan(fitted, absent=fitted.id_columns).inputs
+
+
+def loose_ids(fitted: FittedRecipe) -> list[Column]:
+    """Ids that are only copied and were no text. They keep the new data's type, so that 007 or A7 may follow 7."""
+    ids = [column for column in fitted.inputs if column.name in fitted.id_columns and column.kind != "text"]
+    needed = needed_inputs(fitted) if ids else ()
+    return [column for column in ids if column not in needed]
 
 
 def absent_inputs(fitted: FittedRecipe, columns: Sequence[Column]) -> list[str]:

@@ -9,6 +9,7 @@ from clustering.model import Model
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import NUMERIC
 from clustering.recipes.fitted import CategoryEncoding
+from clustering.recipes.frozen import loose_ids
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
 from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_dataset
@@ -35,7 +36,8 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
         "layout": files.layout,
         "precedent": Precedent(decimal=files.decimal, date_order=files.date_order, keeps_na=with_na),
     }
-    types = {column.name: column.kind for column in model.fitted.inputs} | stated.types
+    loose = loose_ids(model.fitted)
+    types = {column.name: column.kind for column in model.fitted.inputs if column not in loose} | stated.types
     return ImportOptions.model_validate(learned | stated.model_dump(exclude_defaults=True) | {"types": types})
 
 
@@ -52,6 +54,7 @@ def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
 
 
 def read_new_files(
+    model: Model,
     locations: Sequence[str | Path],
     options: ImportOptions,
     folder: Path,
@@ -60,7 +63,7 @@ def read_new_files(
     access: Access = UNRESTRICTED,
 ) -> NewRows:
     """`folder` takes the imported rows, unless the files can be read where they lie."""
-    if table := parquet_in_place(locations, options, access):
+    if table := parquet_in_place(locations, [column.name for column in model.fitted.inputs], options, access):
         return NewRows(table)
     dataset = import_dataset(locations, folder, engine, options, progress, access)
     return NewRows(dataset.table, dataset.manifest.notes)

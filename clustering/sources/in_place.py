@@ -53,12 +53,14 @@ class RowGroups:
         return cells.values(Reading("text", keeps_na=bool(keeps_na)))[0]
 
 
-def parquet_in_place(locations: Sequence[str | Path], options: ImportOptions, access: Access) -> Table | None:
-    """The columns that `options.types` names, or `None` if the files need an import."""
+def parquet_in_place(
+    locations: Sequence[str | Path], names: Sequence[str], options: ImportOptions, access: Access
+) -> Table | None:
+    """Those of the named columns that the files have, or `None` if the files need an import."""
     if options.missing is not None or options.format or any(ADDRESS.fullmatch(str(where)) for where in locations):
         return None
     paths = dict.fromkeys(path.resolve() for where in locations for path in local_paths(str(where), access))
-    wanted = {name.casefold(): Column(name, kind) for name, kind in options.types.items()}
+    wanted = {name.casefold(): name for name in names}
     columns: tuple[Column, ...] = ()
     blocks: list[RowGroups] = []
     for path in paths:
@@ -74,19 +76,23 @@ def parquet_in_place(locations: Sequence[str | Path], options: ImportOptions, ac
 
 
 def _open(
-    path: Path, wanted: dict[str, Column], options: ImportOptions, first_row: int
+    path: Path, wanted: dict[str, str], options: ImportOptions, first_row: int
 ) -> tuple[tuple[Column, ...], list[RowGroups]] | None:
     with reading_parquet(path) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
     fields = dict(zip((name.casefold() for name in unique_names(schema.names)), schema, strict=True))
-    present = {column: fields[key] for key, column in wanted.items() if key in fields}
+    present = {name: fields[key] for key, name in wanted.items() if key in fields}
     # The import makes further columns of nested ones and of a pandas index.
     may_gain_columns = any(pa.types.is_nested(field.type) or field.name.startswith("__index") for field in schema)
     if not present or (may_gain_columns and len(present) < len(wanted)) or len(set(schema.names)) < len(schema):
         return None
-    if not all(_holds(field, column.kind) for column, field in present.items()):
-        return None
-    spellings = {column.name: field.name for column, field in present.items()}
+    stated, columns = {name.casefold(): kind for name, kind in options.types.items()}, []
+    for name, field in present.items():
+        kind = _kind(field)
+        if kind is None or {kind, stated.get(name.casefold(), kind)} not in ({kind}, {"integer", "number"}):
+            return None
+        columns.append(Column(name, kind))
+    spellings = {name: field.name for name, field in present.items()}
     blocks = []
     for part in open_parquet(LocalFile(path.name, path), options).parts:
         assert isinstance(part, ParquetPart)
@@ -94,12 +100,11 @@ def _open(
         if n_rows * len(present) > MOST_CELLS_AT_ONCE:
             return None
         blocks.append(RowGroups(first_row + part.first_row, n_rows, path, part.row_groups, spellings, options))
-    return tuple(present), blocks
+    return tuple(columns), blocks
 
 
-def _holds(field: pa.Field, kind: Kind) -> bool:
-    # Which kind a uint64 becomes depends on its values.
+def _kind(field: pa.Field) -> Kind | None:
+    """`None` where it depends on the values."""
     if pa.types.is_nested(field.type) or pa.types.is_uint64(field.type):
-        return False
-    found = kind_of(flatten(pa.table([pa.nulls(0, field.type)], names=["x"])).schema[0].type)
-    return found == kind or {found, kind} == {"integer", "number"}
+        return None
+    return kind_of(flatten(pa.table([pa.nulls(0, field.type)], names=["x"])).schema[0].type)

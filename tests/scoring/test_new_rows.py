@@ -31,7 +31,7 @@ def test_far_rows_and_the_change_in_shares():
         "row": [1, 2, 3, 4, 5, 6],
         "cluster": [1, 1, 2, 2, 1, None],  # At 1e60, both centres are equally far to a float.
         "name": ["Cluster '1'"] * 2 + ["Cluster '2'"] * 2 + ["Cluster '1'", None],
-        "distance": [1, 2, 0, 1, 1e60, None],
+        "distance": [*map(pytest.approx, [1, 2, 0, 1, 1e60]), None],
         "far": [False, True, False, False, True, None],
         "note": [None] * 5 + ["x is missing"],
     }
@@ -154,7 +154,9 @@ def test_parquet_read_in_place_gives_what_an_import_gives(from_a_file, tmp_path,
         pq.write_table(pa.table(columns | changes), tmp_path / f"{name}.parquet", row_group_size=2)
     stated = ImportOptions(block_rows=2)
     options = options_like_training(from_a_file.model, stated)
-    assert (parquet_in_place([tmp_path], options, Access.unrestricted()) is not None) == is_in_place
+    assert (
+        parquet_in_place([tmp_path], list(options.types), options, Access.unrestricted()) is not None
+    ) == is_in_place
     scores = score(from_a_file, tmp_path, import_options=stated).table
     imported = import_dataset([tmp_path], tmp_path / ".imported", LocalEngine(1), options).table
     rows = pa.concat_tables(block.read([column.name for column in imported.columns]) for block in imported.blocks)
@@ -179,3 +181,13 @@ def test_a_large_row_group_is_labelled_in_pieces_that_keep_each_rows_note(tmp_pa
     assert np.array_equal(scores.labels, np.where((x < 0) | (x == 5), 0, 1 + (x > 6)))
     assert np.array_equal(scores.table["row"], np.arange(300_000) + 1)
     assert [rows for _, rows in scores.report.removed] == [(x < 0).sum(), (x == 5).sum()]
+
+
+@pytest.mark.parametrize("ids", [["007", "008"], ["A7", "8"], [7, 8]])
+def test_ids_stay_as_typed_though_the_training_ids_were_numbers(tmp_path, ids):
+    model = model_of({"x": X, "id": range(8)}, {"names": "x"}, {"names": "id", "role": "id"})
+    new = pd.DataFrame({"ID": ids, "x": [1, 11]})
+    new.to_csv(tmp_path / "new.csv", index=False)
+    new.to_parquet(tmp_path / "new.parquet")
+    for source in (new, tmp_path / "new.csv", tmp_path / "new.parquet"):
+        assert score(model, source).table["id"].to_pylist() == ids
