@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from clustering.analysis.kernels import squared_distances_to
 from clustering.engines.base import Engine
-from clustering.engines.store import Ref, Store
+from clustering.engines.store import Held, Ref, Store
 from clustering.kmeans.arrays import nearest_centers
 from clustering.model import Model, ModelSolution
 from clustering.progress import Progress, silent
@@ -32,6 +32,8 @@ from clustering.sources.columns import rows_per_block
 
 STAGE = "Labelling rows"
 PROGRESS_STEPS = 20
+PIECE_CELLS = 2**19
+LEAST_PIECE_ROWS = 2**13
 EXAMPLES = 3
 LONGEST_EXAMPLE = 60
 ROUNDING = 1e-9
@@ -108,13 +110,14 @@ def label(
 def _label_block(
     plan: Plan, fitted: FittedRecipe, clusters: _Clusters, read: Callable[[Any], Rows], store: Store, item: Any
 ) -> _Totals:
-    """In pieces, since a Parquet row group may hold a million rows."""
-    size = rows_per_block(len(owners(fitted.encodings)))
-    pieces = (_label_piece(plan, fitted, clusters, store, rows) for rows in read(item).pieces(size))
-    return reduce(_Totals.merge, pieces)
+    """In pieces that stay within the cache: a Parquet row group may hold a million rows."""
+    width = len(owners(fitted.encodings))
+    size = min(rows_per_block(width), max(LEAST_PIECE_ROWS, PIECE_CELLS // width))
+    totals = reduce(_Totals.merge, (_label_piece(plan, fitted, clusters, rows) for rows in read(item).pieces(size)))
+    return replace(totals, blocks=[store.put(pa.concat_tables(piece.get() for piece in totals.blocks))])
 
 
-def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, store: Store, rows: Rows) -> _Totals:
+def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Rows) -> _Totals:
     block = prepare_block(plan, fitted, rows)
     labels, distances, is_far = _nearest_by_part(block, clusters)
     unseen = _unseen_rows(fitted, block, rows.tally.unseen)
@@ -131,7 +134,7 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, store: S
     numbers = pa.array(np.arange(block.first_row + 1, block.first_row + block.n_rows + 1))
     k = len(clusters.centers)
     return _Totals(
-        [store.put(join_columns({"row": numbers}, block.ids, columns))],
+        [Held(join_columns({"row": numbers}, block.ids, columns))],
         np.bincount(labels, minlength=k),
         np.bincount(labels[is_far], minlength=k),
         rows.tally,
