@@ -12,7 +12,6 @@ from clustering.recipes.rows import number_codes
 from clustering.recipes.schema import Aggregate, ColumnRule
 from clustering.recipes.sql import quote
 from clustering.scoring.dialects import UntranslatableError, double, if_finite, number, text
-from clustering.scoring.postgresql import postgresql_formula
 from clustering.sources.table import Column
 
 ROW, KEEP = "#row", "#keep"
@@ -89,7 +88,11 @@ def _add_stage(query: Query, plan: Plan, stage: Stage, rules: Mapping[str, Colum
 
 
 def _expression(query: Query, expression: Expression, formula: str | None) -> str:
-    return postgresql_formula(formula, query.scope) if formula and query.dialect == "postgresql" else expression.sql
+    if formula is None or query.dialect != "postgresql":
+        return expression.sql
+    from clustering.scoring.postgresql import postgresql_formula  # sqlglot is slow to load.
+
+    return postgresql_formula(formula, query.scope)
 
 
 def _add_cleaning(query: Query, rules: Mapping[str, ColumnRule]) -> None:

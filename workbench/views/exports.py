@@ -1,5 +1,6 @@
 """The list of a run's downloads, and the downloads."""
 
+from collections.abc import Iterable
 from pathlib import PurePath
 
 from django.http import Http404, HttpResponse, StreamingHttpResponse
@@ -15,6 +16,7 @@ CONTENT_TYPES = {
     ".html": "text/html; charset=utf-8",
     ".json": "application/json",
     ".parquet": "application/vnd.apache.parquet",
+    ".sql": "text/plain; charset=utf-8",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
@@ -36,8 +38,12 @@ def download(page: RunPage, file: str) -> StreamingHttpResponse:
 def export_response(run: Run, result: Result, file: str, k: int | None) -> StreamingHttpResponse:
     path = PurePath(file)
     saved_as = f"{path.stem}_k{k}{path.suffix}" if k and path.suffix != ".json" else file
+    return attachment(export_stream(run=run, result=result, name=file, k=k), saved_as)
+
+
+def attachment(content: Iterable[bytes], name: str) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        export_stream(run=run, result=result, name=file, k=k),
-        content_type=CONTENT_TYPES[path.suffix],
-        headers={"Content-Disposition": str(content_disposition_header(True, saved_as))},
+        content,
+        content_type=CONTENT_TYPES[PurePath(name).suffix],
+        headers={"Content-Disposition": str(content_disposition_header(True, name))},
     )

@@ -1,16 +1,14 @@
 """Scoring with a run or an uploaded model: choosing the data, the SQL query, and the result."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -38,7 +36,7 @@ from workbench.services.scoring import (
     scoring_stream,
 )
 from workbench.views import adding_data
-from workbench.views.exports import CONTENT_TYPES
+from workbench.views.exports import attachment
 from workbench.views.run_pages import valid
 
 PER_PAGE = 25
@@ -91,7 +89,7 @@ def model_query(request: HttpRequest, model_id: UUID) -> HttpResponseBase:
 
 @require_safe
 def download_model(request: HttpRequest, model_id: UUID) -> HttpResponseBase:
-    return _attachment([(fetch(request, UploadedModel, model_id).folder / MODEL_FILE).read_bytes()], MODEL_FILE)
+    return attachment([(fetch(request, UploadedModel, model_id).folder / MODEL_FILE).read_bytes()], MODEL_FILE)
 
 
 @require_POST
@@ -122,7 +120,7 @@ def download(request: HttpRequest, scoring_id: UUID, score_file: str) -> HttpRes
     scoring = fetch(request, Scoring, scoring_id)
     if score_file not in SCORE_FILES:
         raise Http404
-    return _attachment(scoring_stream(scoring=scoring, name=score_file), score_file)
+    return attachment(scoring_stream(scoring=scoring, name=score_file), score_file)
 
 
 @require_POST
@@ -167,21 +165,13 @@ def _query_file(request: HttpRequest, origin: Origin) -> HttpResponseBase:
     model, asked = model_of(origin), valid(ScoringForm(request.GET)).cleaned_data
     k, dialect = asked["k"] or default_k(origin, model), asked["dialect"] or "duckdb"
     sql = model_sql(model, k, dialect, asked["table"] or DEFAULT_TABLE)
-    return _attachment([sql.encode()], f"clusters_k{k}_{dialect}.sql")
+    return attachment([sql.encode()], f"clusters_k{k}_{dialect}.sql")
 
 
 def _go_to(request: HttpRequest, target: Scoring | UploadedModel) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponseClientRedirect(target.get_absolute_url())
     return redirect(target)
-
-
-def _attachment(content: Iterable[bytes], name: str) -> StreamingHttpResponse:
-    return StreamingHttpResponse(
-        content,
-        content_type=CONTENT_TYPES.get(PurePath(name).suffix, "text/plain; charset=utf-8"),
-        headers={"Content-Disposition": str(content_disposition_header(True, name))},
-    )
 
 
 app_name = "scoring"
