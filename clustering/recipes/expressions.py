@@ -92,9 +92,12 @@ def _cyclic_part(moments: pa.ChunkedArray, unit: str, period: int, offset: int, 
     is_date = moments.type == ARROW_TYPES["date"]
     ticks = moments.cast(pa.int32() if is_date else pa.int64()).fill_null(0).to_numpy()
     steps = (ticks if is_date else ticks // MICROSECONDS_IN[unit]) + offset
-    places = steps - steps // period * period + start  # NumPy's // by a constant is vectorised, and its % is not.
+    whole_periods = steps // period  # NumPy's // by a constant is vectorised, and its % is not.
+    whole_periods *= period
+    steps -= whole_periods
+    steps += start
     missing = moments.is_null().to_numpy() if moments.null_count else None
-    return pa.chunked_array([pa.array(places.astype("int64", copy=False), mask=missing)])
+    return pa.chunked_array([pa.array(steps.astype("int64", copy=False), mask=missing)])
 
 
 def _formula_expression(name: str, formula: str, scope: Scope) -> Expression:

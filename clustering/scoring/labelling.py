@@ -32,7 +32,7 @@ from clustering.sources.columns import rows_per_block
 
 STAGE = "Labelling rows"
 PROGRESS_STEPS = 20
-PIECE_CELLS = 2**19
+PIECE_CELLS = 800_000
 LEAST_PIECE_ROWS = 2**13
 EXAMPLES = 3
 LONGEST_EXAMPLE = 60
@@ -143,10 +143,11 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
 
 
 def _nearest(X: np.ndarray, centers: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's centre, from 0, its distance, and whether that is far: by the same kernels as in training."""
+    """Each row's centre, from 0, its distance and whether that is far: by the same kernels as in training."""
     labels = nearest_centers(X, centers)
-    distances = np.sqrt(squared_distances_to(X, labels, centers))
-    return labels, distances, distances > radii[labels] * (1 + ROUNDING)
+    squares = squared_distances_to(X, labels, centers)
+    distances = np.sqrt(squares, out=squares)
+    return labels, distances, distances > (radii * (1 + ROUNDING)).take(labels)
 
 
 def _nearest_by_part(block: PreparedBlock, clusters: _Clusters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -184,6 +185,8 @@ def _for_all_rows(values: np.ndarray, keep: np.ndarray) -> pa.Array:
 
 def _notes(reasons: Sequence[tuple[str, np.ndarray]], n_rows: int) -> pa.Array:
     """Each row's first reason."""
+    if not reasons:
+        return pa.nulls(n_rows, pa.dictionary(pa.int32(), pa.string()))
     codes = np.full(n_rows, -1, np.int32)
     for code in reversed(range(len(reasons))):
         codes[reasons[code][1]] = code

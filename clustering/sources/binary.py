@@ -28,7 +28,7 @@ def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
         check_width(parquet.metadata.num_columns)
         group_sizes = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
         # Only rows show how many columns the lists make.
-        first = next(parquet.iter_batches(PROBE_ROWS, use_threads=False), None)
+        first = None if options.block_rows else next(parquet.iter_batches(PROBE_ROWS, use_threads=False), None)
         block_rows = options.block_rows or rows_per_block(flatten(pa.table(first)).num_columns if first else 1)
     parts, first_group, first_row, n_rows = [], 0, 0, 0
     for at, size in enumerate(group_sizes):

@@ -75,7 +75,7 @@ def flatten(rows: pa.Table) -> pa.Table:
     named = [
         pair
         for name, column in zip(rows.column_names, rows.columns, strict=True)
-        for pair in _plain_columns(name, column.combine_chunks())
+        for pair in _plain_columns(name, column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
     ]
     return pa.table([column for _, column in named], names=unique_names(name for name, _ in named))
 

@@ -12,7 +12,7 @@ from clustering.errors import SourceError
 from clustering.sources.access import Access
 from clustering.sources.binary import ParquetPart, open_parquet, reading_parquet
 from clustering.sources.cells import cells_of
-from clustering.sources.columns import flatten, kind_of, unique_names, widen
+from clustering.sources.columns import flatten, kind_of, rows_per_block, unique_names, widen
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
@@ -94,7 +94,8 @@ def _open(
         columns.append(Column(name, kind))
     spellings = {name: field.name for name, field in present.items()}
     blocks = []
-    for part in open_parquet(LocalFile(path.name, path), options).parts:
+    cutting = ImportOptions(block_rows=options.block_rows or rows_per_block(len(present)))
+    for part in open_parquet(LocalFile(path.name, path), cutting).parts:
         assert isinstance(part, ParquetPart)
         n_rows = sum(metadata.row_group(at).num_rows for at in part.row_groups)
         if n_rows * len(present) > MOST_CELLS_AT_ONCE:
