@@ -52,7 +52,9 @@ def strict_page(browser, base_url, allowed_errors=()):
         if not request.url.startswith((f"{base_url}/", "blob:", "data:")):
             problems.append(f"Outside request: {request.url}")
 
-    with browser.new_context(base_url=base_url, viewport={"width": 1280, "height": 900}) as context:
+    # With transitions, axe could measure a colour on its way from one theme to the other.
+    screen = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"}
+    with browser.new_context(base_url=base_url, **screen) as context:
         context.set_default_timeout(ACTION_MILLISECONDS)
         context.on("console", note_error)
         context.on("weberror", lambda failure: problems.append(str(failure.error)))

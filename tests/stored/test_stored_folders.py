@@ -1,0 +1,38 @@
+"""What users stored with an earlier version must open, whole, in this one."""
+
+import csv
+import io
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from clustering.model import Model
+from tests.platform.tables import RULES
+from tests.processes import Server
+from tests.stored.make import USER
+from tests.visitor import Visitor
+
+FORMATS = ["format-1"]
+
+
+def columns(content):
+    header, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig")))
+    return dict(zip(header, zip(*rows, strict=True), strict=True))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_stored_data_folder_opens_whole(name, tmp_path):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    (dataset,), (run,) = ([path.name for path in (tmp_path / "data" / kind).iterdir()] for kind in ("datasets", "runs"))
+    with Server(tmp_path, engine="local") as server:
+        visitor = Visitor(server, server.command("link", USER, "--port", server.port))
+        exported = visitor.download(run)
+        for stored in (tmp_path / "exports").glob("*.csv"):
+            assert columns(stored.read_bytes()).items() <= columns(exported[stored.name]).items(), stored.name
+        assert Model.read(tmp_path / "exports" / "model.json") == Model.parse(exported["model.json"])
+        for page in ("compare/", "k/3/", "k/3/clusters/1/"):
+            assert "Größte" in visitor.get(f"/runs/{run}/{page}?k=3").text
+        again = visitor.results(visitor.start_run(dataset, RULES, "2-3"))
+        assert columns(again["clusters.csv"])["size"] == columns(exported["clusters.csv"])["size"]
