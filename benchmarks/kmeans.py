@@ -2,10 +2,12 @@
 
 import argparse
 import multiprocessing
-import resource
+import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -51,7 +53,7 @@ def fits() -> None:
         X = load(name)
         contenders = {"ours": partial(peers.ours_default, X, k), "faiss": partial(peers.faiss_default, X, k)}
         if name == "music":
-            contenders["ours, max_iter=1"] = partial(peers.ours_default, X, k, max_iter=1)
+            contenders["ours, cut short"] = partial(peers.ours_default, X, k, refine=False, max_iter=1)
         else:
             contenders["scikit-learn"] = partial(peers.scikit_learn_default, X, k)
         if name == "tiny":
@@ -87,20 +89,26 @@ def spark() -> None:
     beside_mllib("KDD", load("KDD"), [1500])
 
 
-def _peak_growth(X: np.ndarray, k: int) -> float:
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peers.ours_default(X, k)
-    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
+def _resident(field: str) -> int:
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def _peak_of_fit(path: Path, k: int) -> tuple[float, int]:
+    """In a new process: the seconds, and the peak above the loaded libraries and kernels."""
+    peers.ours_default(load("birch1")[::5], 60)
+    Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
+    before, X = _resident("VmRSS"), np.load(path)
+    return timed(partial(peers.ours_default, X, k))[0], _resident("VmHWM") - before
 
 
 def memory() -> None:
     rows = []
     for name, k in [("music", 10_000), ("KDD", 10_000), ("Fashion-MNIST", 1000), ("Fashion-MNIST", 10_000)]:
         X = load(name)
-        # A fork starts with a fresh peak, and with the kernels loaded.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-            seconds, growth = timed(process.submit(_peak_growth, X, k).result)
-        sizes = [X.nbytes, X.nbytes + growth, 3 * X.nbytes + 500e6]
+        with TemporaryDirectory() as folder, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            np.save(Path(folder, "X.npy"), X)
+            seconds, peak = process.submit(_peak_of_fit, Path(folder, "X.npy"), k).result()
+        sizes = [X.nbytes, peak, 3 * X.nbytes + 500e6]
         rows.append([name, k, duration(seconds), *(f"{size / 1e6:.0f} MB" for size in sizes)])
     show("Peak memory", ["Data", "k", "Time", "Input", "Peak with the input", "Three inputs and 500 MB"], rows)
 

@@ -1,10 +1,11 @@
 """The LSH paper's comparison, and what each of its ideas is worth, both on our own engine."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from benchmarks.arrays import load
+from benchmarks.arrays import distinct_start, load
 from benchmarks.harness import duration, show, timed, timed_fairly
 from clustering import KMeans
 
@@ -32,7 +33,7 @@ def paper() -> None:
         X = load(name)
         every_row, _ = _phases(_all_distinct(X), k, **BASELINE)
         collapsed, baseline_costs = _phases(X, k, **BASELINE)
-        ours, our_costs = _phases(X, k, refine=False, skeleton="on")
+        ours, our_costs = _phases(X, k, refine=False)
         for phase, *seconds in zip(["seeding", "an iteration", "overall"], every_row, collapsed, ours, strict=True):
             savings = [1 - seconds[1] / seconds[0], 1 - seconds[2] / seconds[1], 1 - seconds[2] / seconds[0]]
             times.append([name, k, phase, *map(duration, seconds), *(f"{saving:.0%}" for saving in savings)])
@@ -43,14 +44,26 @@ def paper() -> None:
     show("Cost of LSH over that of the baseline", ["Data", "k", "After seeding", *steps], costs)
 
 
+def _slowdowns(fit: Callable[..., KMeans], ideas: list[str]) -> tuple[list[str], list[KMeans]]:
+    """The default's time, then the time with each idea turned off over that; and the fitted models."""
+    variants = [{}, *({idea: "off"} for idea in ideas)]
+    seconds, models = zip(*(timed_fairly(partial(fit, **off), budget=1) for off in variants), strict=True)
+    return [duration(seconds[0]), *(f"{each / seconds[0]:.2f}×" for each in seconds[1:])], list(models)
+
+
+def _fit(X: np.ndarray, k: int, **options: object) -> KMeans:
+    return KMeans(k, random_state=0, **options).fit(X)
+
+
 def switches() -> None:
     rows = []
-    for name, k in [("birch1", 10), ("birch1", 100), ("music", 4), ("music", 1500), ("KDD", 3000)]:
+    for name, k in [("birch1", 10), ("music", 4), ("music", 12), ("music", 1500)]:
+        cells, (default, without) = _slowdowns(partial(_fit, load(name), k), ["skeleton"])
+        rows.append([name, k, *cells, f"{without.inertia_ / default.inertia_:.4f}"])
+    show("A whole fit without the skeleton", ["Data", "k", "Default", "Time without", "SSE without"], rows)
+    rows = []
+    for name, k in [("music", 3), ("KDD", 10), ("birch1", 1000), ("KDD", 3000), ("music", 500)]:
         X = load(name)
-        variants = [{}, {"skeleton": "off"}, {"theorem1": "off"}, {"theorem2": "off"}]
-        results = [timed_fairly(partial(KMeans(k, random_state=0, **off).fit, X), budget=1) for off in variants]
-        (default, model), (_, no_skeleton) = results[:2]
-        ratios = [f"{seconds / default:.2f}×" for seconds, _ in results[1:]]
-        rows.append([name, k, duration(default), *ratios, f"{no_skeleton.inertia_ / model.inertia_:.4f}"])
-    header = ["Data", "k", "Default", "No skeleton", "No Theorem 1", "No Theorem 2", "SSE with no skeleton"]
-    show("A whole fit with one idea turned off, relative to the default", header, rows)
+        fit = partial(_fit, X, k, init=distinct_start(X, k), tol=0, max_iter=50)
+        rows.append([name, k, *_slowdowns(fit, ["theorem1", "theorem2"])[0]])
+    show("Up to 50 iterations without a theorem", ["Data", "k", "Default", "No Theorem 1", "No Theorem 2"], rows)

@@ -95,7 +95,7 @@ class Search:
         elif work > 2e8:
             effort = Effort(1, 5, 0, 1, StopRule(3))
         elif work > 1e7:
-            effort = Effort(2, 12, 4, 3, StopRule(15, cost_tol=3e-4))
+            effort = Effort(2, 12, 0, 3, StopRule(15, cost_tol=3e-4))
         else:
             effort = Effort(3, 20, 24, 4, StopRule(50, cost_tol=5e-5))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)

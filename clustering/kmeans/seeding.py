@@ -14,16 +14,16 @@ from clustering.kmeans.assigning import assign, blank_memo
 from clustering.kmeans.blocks import Block, Points, read_rows
 from clustering.kmeans.frame import Frame
 from clustering.kmeans.greedy import greedy_seeds
-from clustering.kmeans.lloyd import lloyd
 from clustering.kmeans.options import Seeding
 from clustering.kmeans.pruning import CenterTable, Pruning, lay_out
+from clustering.kmeans.refining import breathe
 from clustering.kmeans.stepping import StopRule
 from clustering.kmeans.tallies import row_errors
 
 PARALLEL_ROUNDS, PARALLEL_DRAWS_PER_CENTER = 5, 2
 """The setting that Bahmani et al. recommend for k-means||."""
-ROUNDS = 3
-"""Ours draws fewer candidates, since iterations on the skeleton follow."""
+ROUNDS, BREATHS = 4, 2
+"""Ours draws fewer candidates, and clusters them with more care."""
 CANDIDATE_SHARE = 0.2
 MIN_DRAWS = 50
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CENTER = 10_000, 10
@@ -62,7 +62,7 @@ def seed(
         X = engine.map(partial(_seed_block, points.frame, k, int(rng.integers(2**63))), points.blocks)[0]
     else:
         draws = max(MIN_DRAWS, k // ROUNDS, min(k, int(CANDIDATE_SHARE * points.count) // ROUNDS))
-        X = _recluster(*_draw_by_error(engine, points, k, ROUNDS, draws, pruning, rng), k, pruning, rng)
+        X = _recluster(*_draw_by_error(engine, points, k, ROUNDS, draws, pruning, rng), k, pruning, rng, BREATHS)
     return X[np.arange(k) % len(X)]
 
 
@@ -70,14 +70,17 @@ def _seed_block(frame: Frame, k: int, entropy: int, block: Ref[Block]) -> np.nda
     return greedy_seeds(block.get(), frame, k, np.random.default_rng(entropy))
 
 
-def _recluster(X: np.ndarray, weights: np.ndarray, k: int, pruning: Pruning, rng: np.random.Generator) -> np.ndarray:
+def _recluster(
+    X: np.ndarray, weights: np.ndarray, k: int, pruning: Pruning, rng: np.random.Generator, breaths: int = 0
+) -> np.ndarray:
     """Algorithm 2, line 8: cluster a few weighted rows in this process."""
     if len(X) <= k:
         return X
     alone = LocalEngine(1)
     points = arrange(alone, array_blocks(X, weights), parts=1).points
     centers = greedy_seeds(points.blocks[0].get(), points.frame, k, rng)
-    return lloyd(alone, points, centers, RECLUSTER_RULE, pruning).centers
+    optima = breathe(alone, points, centers, breaths if len(X) > 2 * k else 0, RECLUSTER_RULE, pruning, rng)
+    return min(optima, key=lambda descent: descent.cost).centers
 
 
 def _draw_by_weight(
