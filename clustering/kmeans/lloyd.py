@@ -1,7 +1,7 @@
 """Exact Lloyd iterations over an engine's blocks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
@@ -60,6 +60,10 @@ class Descent:
     @property
     def cost_about_means(self) -> float:
         return self.cost - float((self.weights[:, None] * (self.means - self.centers) ** 2).sum())
+
+    def outline(self) -> "Descent":
+        """Light enough to keep and to send: without the labels, and without the sums that `means` needs."""
+        return replace(self, memos=(), totals=self.totals[:, -EXTRA_COLUMNS:].copy())
 
     def discard(self) -> None:
         discard(self.memos)

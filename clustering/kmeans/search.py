@@ -53,7 +53,7 @@ class Candidate:
     search_cost: float
     seconds: dict[str, float] = field(default_factory=dict)
     descent: Descent | None = None
-    """On the last level reached, without its labels."""
+    """The outline of that on the last level reached."""
 
     @property
     def cost(self) -> float:
@@ -162,7 +162,7 @@ def settle(
             with timed(candidate.seconds, "Iterating on all rows" if on_rows else "Iterating on the skeleton"):
                 descent = lloyd(engine, points, candidate.centers, rule, search.pruning, report=report)
                 descent.discard()
-            settled.append(replace(candidate, centers=descent.centers, descent=replace(descent, memos=())))
+            settled.append(replace(candidate, centers=descent.centers, descent=descent.outline()))
         candidates = _contenders(settled, SEARCH_MARGIN if at == 1 else FINER_MARGIN)
         if on_rows and search.given is None:
             with timed(candidates[0].seconds, "Iterating on all rows"):
@@ -177,7 +177,7 @@ def _shaken(engine: Engine, rows: Points, search: Search, best: Candidate) -> Ca
         descent = shake(engine, rows, best.centers, search.final_rule, search.pruning, rng)
         returns = returns + 1 if abs(descent.cost - best.cost) <= SAME_COST * best.cost else 0
         if descent.cost < best.cost:
-            best = replace(best, centers=descent.centers, descent=replace(descent, memos=()))
+            best = replace(best, centers=descent.centers, descent=descent.outline())
         if returns == RETURNS:
             break
     return best
