@@ -6,7 +6,7 @@ import numpy as np
 
 from clustering.kmeans.compiling import kernel, step
 from clustering.kmeans.frame import Frame
-from clustering.kmeans.vectors import LANES, add_product, fill, load, maximum, root, store, subtract
+from clustering.kmeans.vectors import HAS_WIDE_REGISTERS, LANES, add_product, fill, load, maximum, root, store, subtract
 
 FAR = 1e30
 """A finite float32 whose square is infinite."""
@@ -60,16 +60,25 @@ def add_squared_gap(total: Any, x: Any, y: Any) -> Any:
 def distances_to_four(tile: np.ndarray, points: np.ndarray, ids: np.ndarray, at: int, start: int, stop: int) -> Any:
     """Squared distances on coordinates `start:stop` from a tile's rows to `points[ids[at:at + 4]]`.
 
-    Four independent sums keep the multiply-add units full.
+    Four independent sums keep the multiply-add units full. With narrower registers two do, and four would spill.
     """
     p, q, r, s = points[ids[at]], points[ids[at + 1]], points[ids[at + 2]], points[ids[at + 3]]
     to_p = to_q = to_r = to_s = fill(np.float32(0))
     # Unsigned indices spare Numba's check for negative ones.
-    for j in range(np.uint64(start), np.uint64(stop)):
-        x = load(tile, j)
-        to_p, to_q = add_squared_gap(to_p, x, p[j]), add_squared_gap(to_q, x, q[j])
-        to_r, to_s = add_squared_gap(to_r, x, r[j]), add_squared_gap(to_s, x, s[j])
+    coordinates = range(np.uint64(start), np.uint64(stop))
+    for j in coordinates:
+        to_p, to_q = _add_two(to_p, to_q, load(tile, j), p[j], q[j])
+        if HAS_WIDE_REGISTERS:
+            to_r, to_s = _add_two(to_r, to_s, load(tile, j), r[j], s[j])
+    if not HAS_WIDE_REGISTERS:
+        for j in coordinates:
+            to_r, to_s = _add_two(to_r, to_s, load(tile, j), r[j], s[j])
     return to_p, to_q, to_r, to_s
+
+
+@step
+def _add_two(to_p: Any, to_q: Any, x: Any, p: float, q: float) -> Any:
+    return add_squared_gap(to_p, x, p), add_squared_gap(to_q, x, q)
 
 
 @step

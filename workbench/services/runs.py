@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from clustering.recipes.plan import make_plan
-from clustering.recipes.schema import Recipe
 from django.db import transaction
 from django.utils.text import Truncator
 
@@ -13,6 +11,8 @@ from clustering.analysis.ks import format_ks, parse_ks
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
+from clustering.recipes.plan import make_plan
+from clustering.recipes.schema import Recipe
 from workbench.job_kinds import STABILITY, SWEEP
 from workbench.models import Dataset, Job, Run, User
 from workbench.services.accounts import user_named
