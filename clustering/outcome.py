@@ -111,6 +111,9 @@ class Outcome:
             write_files(self.result, aside, self._names)
             (aside / "recipe.json").write_bytes(self.recipe.to_json().encode())
             (aside / "model.json").write_bytes(self.model.to_json().encode())
+            if (target / "model.json").exists():
+                # Only some results have this file, and an earlier one's would describe other clusters.
+                (target / "categories.csv").unlink(missing_ok=True)
             return [path.replace(target / path.name) for path in sorted(aside.iterdir())]
 
     def __repr__(self) -> str:

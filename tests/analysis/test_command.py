@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import plotly.data
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -166,3 +167,11 @@ def test_every_metric_verdict_option_and_argument_is_documented():
     }
     for page, keys in pages.items():
         assert [key for key in keys if f"`{key}`" not in (DOCS / page).read_text("utf-8")] == []
+
+
+def test_a_new_result_leaves_no_file_of_the_one_before(tmp_path):
+    flowers = plotly.data.iris()
+    sweep(flowers, k=2).write(tmp_path)
+    assert (tmp_path / "categories.csv").exists()
+    written = sweep(flowers[["petal_length", "petal_width"]], k=2).write(tmp_path)
+    assert sorted(tmp_path.iterdir()) == written
