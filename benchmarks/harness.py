@@ -4,8 +4,9 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,11 +44,12 @@ def timed_fairly(work: Callable[[], R], budget: float = 4.0) -> tuple[float, R]:
     return (min(first, timed(work, repeats)[0]) if repeats else first), result
 
 
-def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Print a Markdown table."""
-    lines = [header, ["---"] * len(header), *rows]
-    print(f"### {title}\n", *("| " + " | ".join(map(str, line)) + " |" for line in lines), sep="\n", end="\n\n")
-    sys.stdout.flush()
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as it comes."""
+    print(f"### {title}\n")
+    for line in chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(str, line)) + " |", flush=True)
+    print(flush=True)
 
 
 def duration(seconds: float) -> str:

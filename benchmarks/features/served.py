@@ -1,0 +1,52 @@
+"""A real server with default settings, as a browser and a program reach it."""
+
+import os
+import re
+import time
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import requests
+
+from tests.processes import Server
+from tests.visitor import Visitor
+
+POLL_SECONDS = 0.02
+
+
+class Served:
+    """The server starts on first use, and may read the files under `root`."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self.root = folder / "files"
+        self.root.mkdir()
+        self._stack = stack
+
+    @cached_property
+    def visitor(self) -> Visitor:
+        server = Server(self.root.parent, engine=os.environ.get("WORKBENCH_ENGINE", "spark"))
+        self._stack.enter_context(server).wait_until_warm()
+        return Visitor(server)
+
+    @cached_property
+    def _program(self) -> requests.Session:
+        token = re.findall(r"cwb_[\w-]{40,}", self.visitor.post("/accounts/tokens/", {"name": "benchmark"}).text)[0]
+        session = requests.Session()
+        session.trust_env = False
+        session.headers["Authorization"] = f"Bearer {token}"
+        return session
+
+    def api(self, method: str, path: str, **arguments: Any) -> requests.Response:
+        response = self._program.request(method, f"{self.visitor.server.url}/api/v1/{path}", **arguments)
+        assert response.ok, response.text
+        return response
+
+    def job(self, path: str, **arguments: Any) -> str:
+        """Start long work through the API and wait for it. Returns the id of what it made."""
+        made = self.api("POST", path, **arguments).json()
+        while (job := self.api("GET", f"jobs/{made['job']['id']}").json())["status"] in ("queued", "running"):
+            time.sleep(POLL_SECONDS)
+        assert job["status"] == "done", job["error"]
+        return made["id"]
