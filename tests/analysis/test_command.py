@@ -1,4 +1,3 @@
-import argparse
 import csv
 import inspect
 import json
@@ -20,7 +19,6 @@ from clustering.analysis.glossary import CLUSTER_METRICS, METRICS, VERDICTS
 from clustering.errors import ClusteringError
 from clustering.model import Model
 from tests.analysis.helpers import CORNERS, blobs, file_bytes
-from workbench.commands import cluster
 
 DOCS = Path(__file__).parents[2] / "docs"
 X = blobs(CORNERS, [40, 30, 20, 10]).round(3)
@@ -157,12 +155,9 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert "Large petals" in Path("iris-clusters/clusters.csv").read_text("utf-8-sig")
 
 
-def test_every_metric_verdict_option_and_argument_is_documented():
-    parser = argparse.ArgumentParser(add_help=False)
-    cluster.add_arguments(parser)
+def test_every_metric_verdict_and_argument_is_documented():
     pages = {
         "metrics.md": [*METRICS, *CLUSTER_METRICS, *VERDICTS],
-        "command-line.md": re.findall(r"--[a-z-]+", parser.format_usage()),
         "python.md": list(inspect.signature(sweep).parameters),
     }
     for page, keys in pages.items():

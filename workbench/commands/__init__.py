@@ -1,1 +1,1 @@
-"""The subcommands of `workbench`. Each module has `add_arguments` and `run`."""
+"""The `workbench` command. `arguments` declares every subcommand, and `main` calls the function of its name."""

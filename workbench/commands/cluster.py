@@ -1,16 +1,17 @@
-"""`workbench cluster`: the whole job on files, with no server or database."""
+"""`workbench cluster` and `workbench repeat`: the whole job on files, with no server or database."""
 
-import argparse
 import csv
 import os
 import sys
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clustering.errors import ClusteringError
-from clustering.sources.options import AmbiguousSourceError
-from clustering.sweep import ENGINES, sweep
-from workbench.commands.reading import add_reading_arguments, import_options, question_with_flags
+from clustering.sweep import sweep
+from workbench.commands.reading import asking_with_flags, import_options, local_files
 
 if TYPE_CHECKING:
     from clustering.outcome import Outcome
@@ -18,41 +19,39 @@ if TYPE_CHECKING:
 OUTPUTS = ("metrics.csv", "clusters.csv", "profiles.csv", "categories.csv", "assignments.csv")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder, a pattern or an address")
-    parser.add_argument("--k", required=True, help="the numbers of clusters to try: 5, 3-7 or 100,500,3000")
-    parser.add_argument("--out", metavar="DIR", required=True, type=Path, help="the folder for the results")
-    rules = parser.add_mutually_exclusive_group()
-    rules.add_argument("--recipe", metavar="FILE", help="the rules to apply (default: the proposed ones)")
-    rules.add_argument("--features", metavar="A,B", help="cluster on these columns only")
-    parser.add_argument("--scale", help="standard, minmax, robust or none (default: as the recipe says)")
-    parser.add_argument("--engine", choices=ENGINES, default="local", help="where the work runs (default: local)")
-    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same files (default: 0)")
-    add_reading_arguments(parser)
-
-
-def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.out, arguments.sources)
+def cluster(arguments: Namespace) -> None:
     features = None if arguments.features is None else next(csv.reader([arguments.features], skipinitialspace=True))
+    job = partial(
+        sweep,
+        arguments.sources,
+        arguments.k,
+        arguments.recipe,
+        arguments.engine,
+        arguments.seed,
+        features=features,
+        scale=arguments.scale,
+        import_options=import_options(arguments),
+    )
+    with asking_with_flags():
+        _run_and_write(job, arguments.sources, arguments.out)
+
+
+def repeat(arguments: Namespace) -> None:
+    from clustering import repeating  # It loads the engine, which `cluster` does only once its input is sound.
+
+    record = repeating.RunRecord.read(arguments.record)
+    for note in record.version_notes():
+        print(note, file=sys.stderr)
+    job = partial(repeating.repeat, record, arguments.sources, arguments.engine, other_data=arguments.other_data)
+    _run_and_write(job, arguments.sources, arguments.out)
+
+
+def _run_and_write(job: Callable[[], "Outcome"], sources: list[str], folder: Path) -> None:
+    _check_output(folder, sources)
     try:
-        outcome = sweep(
-            arguments.sources,
-            arguments.k,
-            arguments.recipe,
-            arguments.engine,
-            arguments.seed,
-            features=features,
-            scale=arguments.scale,
-            import_options=import_options(arguments),
-        )
-    except AmbiguousSourceError as error:
-        raise ClusteringError(question_with_flags(error)) from error
+        outcome = job()
     except OSError as error:
         raise ClusteringError(f"The working files cannot be written: {error}.") from error
-    write_outcome(outcome, arguments.out)
-
-
-def write_outcome(outcome: "Outcome", folder: Path) -> None:
     try:
         written = outcome.write(folder)
     except OSError as error:
@@ -63,7 +62,7 @@ def write_outcome(outcome: "Outcome", folder: Path) -> None:
     print(outcome)
 
 
-def check_output(folder: Path, sources: list[str]) -> None:
+def _check_output(folder: Path, sources: list[str]) -> None:
     """Refuse now what would fail, or destroy an input, after the long part."""
     nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():
@@ -71,6 +70,6 @@ def check_output(folder: Path, sources: list[str]) -> None:
     if not os.access(nearest, os.W_OK):
         raise ClusteringError(f"There is no permission to write in {nearest}.")
     outputs = {(folder / name).resolve() for name in OUTPUTS}
-    for source in sources:
-        if Path(source).resolve() in outputs:
-            raise ClusteringError(f"The results would replace the source {source}. Choose another --out.")
+    for path in local_files(sources):
+        if path.resolve() in outputs:
+            raise ClusteringError(f"The results would replace the source {path}. Choose another --out.")

@@ -20,8 +20,6 @@ NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found")
 def backup_create(*, archive: Path) -> None:
     """The server may be running: a row is written after its files, and here it is read before them."""
     data_dir = settings.WORKBENCH.data_dir
-    if not User.objects.exists():
-        raise SetupError(f"There is nothing to back up in {data_dir}. Name the data folder with --data-dir.")
     if archive.exists():
         raise SetupError(f"{archive} exists already. Choose a new name.")
     if archive.resolve().is_relative_to(data_dir):
