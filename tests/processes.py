@@ -30,6 +30,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def unprivileged():
+    """Options of a new process that keep it from being root."""
+    return {"user": "nobody"} if os.geteuid() == 0 else {}
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -103,17 +108,18 @@ class Workers(Process):
 class Server(Process):
     """`workbench serve` in `folder`. Keyword arguments are WORKBENCH_* settings by their lower-case names."""
 
-    def __init__(self, folder, command="serve", environment=None, port=0, launcher=(), **settings):
+    def __init__(self, folder, command="serve", environment=None, port=0, program=WORKBENCH, user=None, **settings):
         self.data_dir = folder / "data"
         self.root = folder / "files"
         self.root.mkdir(exist_ok=True)
         self.environment = variables(data_dir=self.data_dir, **settings) | (environment or {})
         options = ["--no-browser"] if command == "serve" else []
         super().__init__(
-            [*launcher, *WORKBENCH, command, "--port", port, *options],
+            [*program, command, "--port", port, *options],
             folder / f"{command}.log",
             self.environment,
             cwd=self.root,
+            user=user,
         )
         self.port = self.wait_for_line(r"running at http://127.0.0.1:(\d+)")[1]
         self.url = f"http://127.0.0.1:{self.port}"

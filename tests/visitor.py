@@ -41,6 +41,9 @@ class Visitor:
         """The new dataset's id."""
         return _id_in(self.post("/datasets/upload/", files={"files": (name, content)}))
 
+    def add_sample(self, key):
+        return _id_in(self.post("/datasets/sample/", {"sample": key}))
+
     def point_to(self, path):
         return _id_in(self.post("/datasets/new/", {"location": str(path)}))
 

@@ -13,6 +13,7 @@ from waitress import create_server
 
 from workbench.config import LOOPBACK, SetupError
 from workbench.services.datasets import most_upload_bytes
+from workbench.strangers import GuardedChannel
 
 THREADS = 8
 FORM_OVERHEAD_BYTES = 2**20
@@ -39,6 +40,7 @@ class WebServer:
         # Waitress spools uploads to the temporary folder, which on many systems is memory.
         tempfile.tempdir = str(settings.WORKBENCH.scratch_dir)
         server = create_server(get_wsgi_application(), sockets=[self._socket], **_options())
+        server.channel_class = GuardedChannel
         threading.Thread(target=server.run, name="web", daemon=True).start()
 
 

@@ -15,7 +15,7 @@ import pytest
 from tests.platform.faults import assert_resumes, first_solution, job_scratch, start_long_run, written_at
 from tests.platform.services import require_java
 from tests.platform.tables import LONG_KS, NOISE_RULES, RULES, blobs, noise
-from tests.processes import Server, Workers, is_alive, wait_for
+from tests.processes import WORKBENCH, Server, Workers, is_alive, wait_for
 from tests.visitor import Visitor
 
 
@@ -216,7 +216,7 @@ def test_a_full_disk_fails_the_run_with_a_message_and_it_resumes_once_there_is_r
     (tmp_path / "data").mkdir()
     mount = f'mount -t tmpfs -o size=100m small {tmp_path / "data"} && exec "$@"'
     launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
-    with Server(tmp_path, launcher=launcher, engine="local") as server:
+    with Server(tmp_path, program=[*launcher, *WORKBENCH], engine="local") as server:
         server.data_dir = Path(f"/proc/{server.popen.pid}/root{server.data_dir}")
         visitor = Visitor(server, link=server.wait_for_line(r"http\S+sesame\S+")[0])
         dataset = visitor.upload(noise())
