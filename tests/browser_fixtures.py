@@ -1,12 +1,12 @@
 """A real server, and Chromium pages that fail their test on any console error or outside request."""
 
 import os
-import shutil
 import uuid
 from contextlib import contextmanager
 
 import pytest
 
+from tests.platform.services import require
 from tests.processes import Server
 
 ACTION_MILLISECONDS = 60_000
@@ -26,9 +26,7 @@ def browser():
     """Per module, as Django refuses database calls while Playwright's event loop exists."""
     from playwright.sync_api import expect, sync_playwright
 
-    chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.skip("Browser tests need `chromium` on the PATH.")
+    chromium = require("chromium", "This test needs a browser: install chromium.")
     expect.set_options(timeout=ACTION_MILLISECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

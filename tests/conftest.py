@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.platform.services import require_java
+
 pytest_plugins = ["tests.web_fixtures", "tests.browser_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,10 +34,9 @@ def data():
 @pytest.fixture(scope="session")
 def spark():
     """An embedded Spark context that all tests share."""
-    from clustering.engines.spark import java_is_installed, spark_context
+    from clustering.engines.spark import spark_context
 
-    if not java_is_installed():
-        pytest.skip("Spark needs Java 17 or later.")
+    require_java()
     context = spark_context("local[2]")
     yield context
     context.stop()

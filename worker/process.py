@@ -11,7 +11,7 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import close_old_connections
 
-from clustering.engines.spark import java_is_installed
+from clustering.engines.java import java_is_installed
 from workbench.broker import DRAIN_TASK, celery_app
 from worker.heartbeat import Heartbeat
 from worker.runner import Runner
@@ -25,7 +25,7 @@ def serve_queue(*, queue: str, name: str) -> None:
     wants_spark = settings.WORKBENCH.engine == "spark"
     lacks_java = wants_spark and not java_is_installed()
     if lacks_java:
-        logger.warning("Java was not found, so %s use the local engine. For Spark, install Java 17 or later.", queue)
+        logger.warning("Java 17 or later was not found, so %s use the local engine, with the same results.", queue)
     spark = SparkHost(settings.WORKBENCH) if wants_spark and not lacks_java else None
     runner = Runner(name, queue, spark)
     runner.warming_stage = "Starting the worker"

@@ -10,6 +10,7 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark import __version__ as spark_version
 
+from clustering.engines.java import QUIET_LOGGING
 from clustering.engines.spark import SparkEngine, is_embedded, spark_context
 from clustering.errors import EngineError
 from workbench.config import Config
@@ -17,10 +18,7 @@ from workbench.config import Config
 RETRY_SECONDS = 120
 # The JVM only schedules tasks, so its optimising compiler and parallel collector would just take cores from them.
 # Without those, a start and an empty job each cost about 40% of the CPU time.
-JAVA_OPTIONS = (
-    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-    f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
-)
+JAVA_OPTIONS = f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC {QUIET_LOGGING}"
 
 logger = logging.getLogger(__name__)
 

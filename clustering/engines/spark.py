@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shutil
 import sys
 import tempfile
 import uuid
@@ -16,6 +15,7 @@ from pyspark import SparkConf, SparkContext, cloudpickle
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
+from clustering.engines.java import QUIET_LOGGING, java_is_installed
 from clustering.engines.local import run_job
 from clustering.engines.shipping import library_versions, run_if_alike, ship_package
 from clustering.engines.tree import Subtree, merge_all, merge_siblings
@@ -28,7 +28,7 @@ PROPERTIES = {
     "spark.app.name": "Cluster Workbench",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
-    "spark.log.level": "ERROR",
+    "spark.driver.defaultJavaOptions": QUIET_LOGGING,
     # An empty job takes a third of the time that it takes over TCP.
     "spark.python.unix.domain.socket.enabled": "true",
 }
@@ -40,12 +40,6 @@ CLUSTER_FAULTS = {
     "Cannot run program": "The Spark executors cannot start Python. Set PYSPARK_PYTHON to its path on their machines.",
     "No module named 'clustering'": "The Spark executors cannot read the shared folder. Mount it at the same path.",
 }
-
-
-def java_is_installed() -> bool:
-    """Look where Spark's launcher looks."""
-    home = os.environ.get("JAVA_HOME")
-    return shutil.which("java", path=str(Path(home, "bin")) if home else None) is not None
 
 
 def spark_context(master: str = "local[*]", properties: Mapping[str, str] | None = None) -> SparkContext:

@@ -1,6 +1,5 @@
 """Real Redis, PostgreSQL and Spark clusters on loopback, for tests to start and to break."""
 
-import os
 import shutil
 import subprocess
 import sysconfig
@@ -12,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import Process, free_port
+from clustering.engines.java import java_is_installed
+from tests.processes import Process, free_port, unprivileged
 
 
 def require(program, advice):
@@ -20,10 +20,8 @@ def require(program, advice):
 
 
 def require_java():
-    from clustering.engines.spark import java_is_installed
-
     if not java_is_installed():
-        pytest.skip("Spark needs Java 17 or later.")
+        pytest.skip("This test needs Spark: install Java 17 or later (default-jre-headless).")
 
 
 class Redis:
@@ -62,9 +60,9 @@ def postgresql():
     programs = Path(found).resolve().parent
     # It refuses to run as root, and nobody else can enter root's pytest folder.
     with tempfile.TemporaryDirectory() as folder:
-        who = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
-        if who:
-            shutil.chown(folder, "nobody")
+        if unprivileged():
+            shutil.chown(folder, **unprivileged())
+        who = {"cwd": folder, **unprivileged()}
         data, port = Path(folder, "data"), free_port()
         initdb = [programs / "initdb", data, "--username=workbench", "--auth=trust", "--encoding=UTF8", "--no-sync"]
         subprocess.run(initdb, check=True, capture_output=True, **who)

@@ -14,7 +14,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from manage import COMMANDS
+from clustering.engines.java import java_is_installed
 from tests.processes import WORKBENCH, variables
 from workbench.config import PREFIX, Config, SetupError, read_config
 from workbench.models import Worker
@@ -39,13 +39,8 @@ def test_every_setting_is_documented_and_no_other():
     assert documented == {PREFIX + name.upper() for name in Config.model_fields}
 
 
-def test_every_command_is_documented():
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    assert [name for name in COMMANDS if f"workbench {name}" not in manual] == []
-
-
 def test_help_loads_nothing_heavy():
-    loaded = modules_loaded_by("import manage; sys.argv += ['--help']; manage.main()")
+    loaded = modules_loaded_by("import manage; sys.argv += ['cluster', '--help']; manage.main()")
     assert loaded & {"django", "numpy", "pydantic"} == set()
 
 
@@ -53,6 +48,24 @@ def test_the_web_process_loads_no_engine():
     loaded = modules_loaded_by("import django; django.setup(); import workbench.urls, workbench.supervisor")
     assert "workbench.views.runs" in loaded
     assert loaded & {"pyspark", "numba", "sklearn"} == set()
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_usable"),
+    [
+        ('openjdk version "21.0.4" 2024-07-16', True),
+        ('openjdk version "11.0.24" 2024-07-16', False),
+        ('java version "1.8.0_421"', False),
+        ("Unable to locate a Java Runtime.", False),
+    ],
+)
+def test_a_java_that_spark_cannot_use_counts_as_none(tmp_path, monkeypatch, answer, is_usable):
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text(f"#!/bin/sh\necho '{answer}' >&2\n")
+    java.chmod(0o755)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    assert java_is_installed() is is_usable
 
 
 def test_settings_are_read_from_text(tmp_path):

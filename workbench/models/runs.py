@@ -13,6 +13,10 @@ from workbench.models.datasets import Dataset
 from workbench.models.jobs import Job
 
 
+def typeset_ks(ks: list[int]) -> str:
+    return format_ks(ks).replace("-", "–").replace(",", ", ")
+
+
 class Run(Owned):
     """One recipe over a list of k. Its recipe, seed and options never change."""
 
@@ -53,7 +57,7 @@ class Run(Owned):
 
     @property
     def ks_text(self) -> str:
-        return format_ks(self.ks).replace("-", "–").replace(",", ", ")
+        return typeset_ks(self.ks)
 
     def _current_job(self, kind: JobKind) -> Job | None:
         jobs = [job for job in self.jobs.all() if job.kind == kind.name]

@@ -4,13 +4,12 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from clustering.analysis.ks import format_ks
 from clustering.model import MODEL_FILE
 from clustering.scoring.report import Report
 from workbench.models.accounts import Owned
 from workbench.models.datasets import Dataset
 from workbench.models.jobs import Job
-from workbench.models.runs import Run
+from workbench.models.runs import Run, typeset_ks
 
 
 class UploadedModel(Owned):
@@ -31,7 +30,7 @@ class UploadedModel(Owned):
 
     @property
     def ks_text(self) -> str:
-        return format_ks(sorted(self.ks)).replace("-", "–").replace(",", ", ")
+        return typeset_ks(self.ks)
 
 
 class Scoring(Owned):

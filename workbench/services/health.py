@@ -81,7 +81,7 @@ def _check_engine(workers: list[Worker]) -> list[Finding]:
     if not workers:
         return []
     if any(worker.lacks_java for worker in workers):
-        summary = "Java was not found, so jobs run on the local engine. Their results are the same."
+        summary = "Java was not found, or is too old, so jobs run on the local engine. Their results are the same."
         return [Finding("Java", "warn", summary, "To use Spark, install Java 17 or later and restart the workers.")]
     if all(worker.engine == "local" for worker in workers):
         return [Finding("Spark", "good", "Not used: WORKBENCH_ENGINE is local.")]

@@ -101,6 +101,7 @@ def job_interrupt(*, job: Job, cause: str) -> None:
 def jobs_requeue_stale() -> None:
     for job in Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=stale_before()):
         job_interrupt(job=job, cause="The worker stopped answering.")
+    # One by one, as a DELETE that finds nothing would still take SQLite's write lock at every tick.
     for worker in Worker.objects.filter(heartbeat_at__lt=stale_before()):
         worker.delete()
 
