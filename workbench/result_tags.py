@@ -9,17 +9,22 @@ from django.utils.safestring import SafeString
 from clustering.analysis.glossary import VERDICTS
 from clustering.analysis.records import Verdict
 from clustering.reports import palette, text
-from clustering.reports.comparison_charts import explain
+from clustering.reports.scene import Scene
 
 VERDICT_TONES = {"natural": "good", "constructed": "info", "unstable": "warn"}
 
 register = template.Library()
-register.filter(explain)
 
 
 @register.filter
 def metric(value: float | None, key: str = "") -> str:
     return text.metric(key, value)
+
+
+@register.filter
+def names_dialog(scene: Scene) -> str:
+    """Its id. A dialog outlives a swap of the page, so other clusters need another."""
+    return f"names-{scene.solution.k}-{scene.clusters[0]['cluster']}"
 
 
 @register.inclusion_tag("results/verdict.html")

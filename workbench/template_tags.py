@@ -4,6 +4,7 @@ from typing import Any
 
 from django import template
 from django.forms import BoundField
+from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -29,6 +30,19 @@ def java_is_missing() -> bool:
 @register.inclusion_tag("field.html")
 def field(bound_field: BoundField) -> dict[str, Any]:
     return {"field": bound_field}
+
+
+@register.simple_block_tag
+def stat(content: SafeString, label: str, value: object) -> SafeString:
+    """A tile with one figure. The content is the note below it."""
+    return render_to_string("stat.html", {"label": label, "value": value, "note": content})
+
+
+@register.simple_block_tag
+def dialog(content: SafeString, id: str, title: str, action: str, verb: str, style: str = "") -> SafeString:
+    """A form in a dialog, with the content as its fields. A refusal is shown in it, and nothing typed is lost."""
+    context = {"fields": content, "id": id, "title": title, "action": action, "verb": verb, "style": style}
+    return render_to_string("dialog.html", context)
 
 
 @register.filter

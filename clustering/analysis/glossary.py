@@ -12,6 +12,10 @@ class Metric:
     explanation: str
     better: Literal["higher", "lower"] | None
 
+    @property
+    def full_explanation(self) -> str:
+        return f"{self.explanation} {self.better.capitalize()} is better." if self.better else self.explanation
+
 
 METRICS = {
     "sse": Metric("SSE", "Squared distances of rows to their centres, added up. It always falls as k grows.", "lower"),
@@ -55,6 +59,6 @@ CLUSTER_METRICS = {
 
 VERDICTS: dict[Verdict, str] = {
     "natural": "Separated groups: few rows lie between the clusters.",
-    "constructed": "A reproducible cut through a continuum: useful as segments, but the borders are ours.",
+    "constructed": "Useful as segments: the same borders are found each time, but no gap lies along them.",
     "unstable": "Other rows of the same kind would give other clusters.",
 }

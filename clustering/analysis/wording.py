@@ -1,7 +1,9 @@
 """What sets each cluster apart, as a sentence and as a name."""
 
 import math
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,10 @@ LEAST_EFFECT = 0.3
 STRONG_EFFECT = 1.0
 EXTREME_EFFECT = 2.5
 LONGEST_PART = 32
+WORD = re.compile(r"(?:[A-Z]{2,16}|.[^\W_A-Z]{0,15})[\W_]{0,4}", re.DOTALL)
+"""With the separators after it. Capitals start a word, and so does a stretch of text that has no spaces."""
+GAP = "…"
+COMPARATIVES = {"high": "higher", "low": "lower", "late": "later", "early": "earlier"}
 
 
 @dataclass(frozen=True)
@@ -32,12 +38,14 @@ def describe_clusters(
     features = [column for column in info.fitted.profile_columns if column.role == "feature"]
     places = {name: at for at, name in enumerate(info.numbers)}
     plain = np.array([places[column.name] for column in features if column.kind == "number" and not column.cycle], int)
-    traits = [_number_traits(label, plain, profile, population, info) for label in range(sample.k)]
+    short = abbreviate([column.name for column in features])
+    traits = [_number_traits(label, plain, short, profile, population, info) for label in range(sample.k)]
     for column in features:
         if column.kind == "category":
-            found = _level_traits(column.name, profile, population, info)
+            found = _level_traits(column.name, short[column.name], profile, population, info)
         elif column.cycle:
-            found = _cycle_traits(column.name, column.cycle, sample.numbers[places[column.name]], sample)
+            values = sample.numbers[places[column.name]]
+            found = _cycle_traits(column.name, short[column.name], column.cycle, values, sample)
         else:
             continue
         for own, trait in zip(traits, found, strict=True):
@@ -46,42 +54,63 @@ def describe_clusters(
     return _unique_names(strongest), [_sentence(own) for own in strongest]
 
 
+def abbreviate(names: Sequence[str]) -> dict[str, str]:
+    """A long name keeps its rarest words, so that the questions of a survey, say, stay apart."""
+    uses = Counter(word for name in names for word in set(WORD.findall(name)))
+    return {name: name if len(name) <= LONGEST_PART else _rarest_words(name, uses) for name in names}
+
+
+def _rarest_words(name: str, uses: Counter[str]) -> str:
+    words = WORD.findall(name)
+    kept = [GAP] * len(words)
+    room = LONGEST_PART
+    for at in sorted(range(len(words)), key=lambda at: uses[words[at]]):
+        room -= len(words[at])
+        if room < 0:
+            break
+        kept[at] = words[at]
+    return re.sub(f"[ _]*{GAP}+", GAP, "".join(kept))
+
+
 def _strongest(traits: list[Trait]) -> list[Trait]:
     ranked = sorted(traits, key=lambda trait: -trait.strength)[:MOST_TRAITS]
     return [trait for trait in ranked if trait.strength >= max(LEAST_EFFECT, ranked[0].strength / 5)]
 
 
 def _number_traits(
-    label: int, columns: np.ndarray, profile: Profile, population: Profile, info: RunInfo
+    label: int, columns: np.ndarray, short: dict[str, str], profile: Profile, population: Profile, info: RunInfo
 ) -> list[Trait]:
+    moments = [new.name for new in info.fitted.recipe.derived if new.part and not new.part.startswith("days_")]
     traits = []
     for column in columns[np.argsort(-np.abs(profile.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
         name, effect, sd = info.numbers[column], float(profile.effect[label, column]), population.sd[0, column]
-        side, strength = "high" if effect > 0 else "low", abs(effect)
+        below, above = ("early", "late") if name in moments else ("low", "high")
+        side, strength = above if effect > 0 else below, abs(effect)
         own, overall = _format_number(profile.mean[label, column], sd), _format_number(population.mean[0, column], sd)
-        short = f"{'very ' if strength >= EXTREME_EFFECT else ''}{side} {_clip(name)}"
-        phrase = f"{'much ' if strength >= STRONG_EFFECT else ''}{side}er {name} ({own} against {overall} overall)"
-        traits.append(Trait(strength, short, phrase))
+        very, much = "very " if strength >= EXTREME_EFFECT else "", "much " if strength >= STRONG_EFFECT else ""
+        phrase = f"{much}{COMPARATIVES[side]} {name} ({own} against {overall} overall)"
+        traits.append(Trait(strength, f"{very}{side} {short[name]}", phrase))
     return traits
 
 
-def _level_traits(name: str, profile: Profile, population: Profile, info: RunInfo) -> list[Trait]:
+def _level_traits(name: str, short: str, profile: Profile, population: Profile, info: RunInfo) -> list[Trait]:
     """For each cluster, the level that it has most in excess."""
     levels, span = info.levels(name), info.level_span(name)
     shares, overall = profile.level_share[:, span], population.level_share[0, span]
     spread = np.sqrt(np.maximum(overall * (1 - overall), 0))
     # A rare level that doubles from 1% to 2% says little about the cluster's rows.
     effects = (shares - overall) / np.where(spread > 0, spread, np.inf) * np.minimum(1, 2 * shares)
+    short_levels = abbreviate(levels)
     traits = []
     for label, level in enumerate(effects.argmax(axis=1)):
         share = shares[label, level]
         how_often = "always being" if share > 1 - 1e-9 else "mostly being" if share > 0.5 else "more often being"
         phrase = f"{name} {how_often} {levels[level]} ({share:.0%} against {overall[level]:.0%} overall)"
-        traits.append(Trait(effects[label, level], f"{_clip(name)} = {_clip(levels[level])}", phrase))
+        traits.append(Trait(effects[label, level], f"{short} = {short_levels[levels[level]]}", phrase))
     return traits
 
 
-def _cycle_traits(name: str, cycle: float, values: np.ndarray, sample: Sample) -> list[Trait]:
+def _cycle_traits(name: str, short: str, cycle: float, values: np.ndarray, sample: Sample) -> list[Trait]:
     """The mean on the circle: 23:00 and 01:00 lie around midnight, not noon."""
     points = np.exp(2j * np.pi * np.nan_to_num(values) / cycle) * sample.weight
     sums = np.add.reduceat(points, sample.starts)
@@ -93,7 +122,7 @@ def _cycle_traits(name: str, cycle: float, values: np.ndarray, sample: Sample) -
         around = round(angle / (2 * np.pi) * cycle)
         around = (around - math.floor(first)) % cycle + math.floor(first)
         strength = (abs(mean) - (overall * np.exp(-1j * angle)).real) * math.sqrt(2)
-        traits.append(Trait(strength, f"{_clip(name)} around {around:g}", f"{name} around {around:g}"))
+        traits.append(Trait(strength, f"{short} around {around:g}", f"{name} around {around:g}"))
     return traits
 
 
@@ -104,10 +133,6 @@ def _format_number(value: float, sd: float) -> str:
         return f"{value:.4g}"
     could_be_a_year = sd < 100 and abs(value) < 10_000
     return f"{value:z{'' if could_be_a_year else ','}.{decimals}f}"
-
-
-def _clip(text: str) -> str:
-    return text if len(text) <= LONGEST_PART else text[: LONGEST_PART - 1].rstrip() + "…"
 
 
 def _sentence(traits: list[Trait]) -> str:
@@ -129,4 +154,4 @@ def _unique_names(traits: list[list[Trait]]) -> list[str]:
 
 def _name(traits: list[Trait]) -> str:
     name = ", ".join(trait.label for trait in traits) or "Near the average"
-    return name[0].upper() + name[1:] if name.startswith(("high ", "low ", "very ")) else name
+    return name[0].upper() + name[1:] if name.partition(" ")[0] in ("very", *COMPARATIVES) else name

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from clustering.analysis.glossary import CLUSTER_METRICS, METRICS, Metric
+from clustering.analysis.glossary import CLUSTER_METRICS, METRICS
 from clustering.analysis.result import Result
 from clustering.reports import palette, text
 from clustering.reports.chart import Chart, Spec, cluster_label, heat_map, hover, labelled_axis, values
@@ -20,10 +20,6 @@ CHARTED_CLUSTER_METRICS = ("size", "pooled_sd", "mean_squared_distance", "mean_d
 LARGEST_HEAT_MAP = 25
 MOST_LABELLED_COLUMNS, MOST_ROOMY_COLUMNS = 12, 7
 MOST_TICKS = 10
-
-
-def explain(metric: Metric) -> str:
-    return f"{metric.explanation} {metric.better.capitalize()} is better." if metric.better else metric.explanation
 
 
 def metric_charts(result: Result, selected: int) -> list[Chart]:
@@ -56,7 +52,7 @@ def metric_chart(result: Result, key: str, selected: int) -> Chart:
         # On a free scale, 0.998 against 0.999 would look like a cliff.
         y_axis |= {"range": [-0.06, 1.08], "dtick": 0.25, "tickformat": ".0%" if key == "separated_share" else ".2f"}
     layout = k_layout(result.ks, selected) | {"yaxis": y_axis, "hovermode": "x", "hoverdistance": -1}
-    return Chart(key, METRICS[key].label, explain(METRICS[key]), [trace], layout, 190, "k")
+    return Chart(key, METRICS[key].label, METRICS[key].full_explanation, [trace], layout, 190, "k")
 
 
 def cluster_metric_chart(result: Result, key: str, selected: int, names: Names | None = None) -> Chart:
@@ -65,7 +61,7 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
     layout = k_layout(result.ks, selected, outline=True)
     largest = result.ks[-1]
     if largest > LARGEST_HEAT_MAP:
-        explanation = f"{explain(metric)} Boxes span the middle half of the clusters, and whiskers all of them."
+        explanation = f"{metric.full_explanation} Boxes span the middle half of the clusters, and whiskers all of them."
         layout["yaxis"] = {"type": "log", "dtick": 1} if key == "size" else {}
         return Chart(f"by-{key}", metric.label, explanation, _spread(result, key), layout, 260, "k")
     cells = np.full((largest, len(result.ks)), np.nan)
@@ -86,7 +82,7 @@ def cluster_metric_chart(result: Result, key: str, selected: int, names: Names |
     numbers = [str(number) for number in range(1, largest + 1)]
     layout["yaxis"] = labelled_axis(numbers, downward=True, title={"text": "Cluster"})
     height = 56 + largest * (28 if largest <= 12 else 16)
-    return Chart(f"by-{key}", metric.label, explain(metric), [trace], layout, height, "k")
+    return Chart(f"by-{key}", metric.label, metric.full_explanation, [trace], layout, height, "k")
 
 
 def k_layout(ks: Sequence[int], selected: int | None, *, outline: bool = False) -> Spec:

@@ -11,8 +11,9 @@ from clustering.analysis.glossary import VERDICTS
 from clustering.analysis.result import Result
 from clustering.reports import grids, period_charts, solution_charts, text
 from clustering.reports.column_charts import column_chart
-from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, explain, metric_charts
+from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, metric_charts
 from clustering.reports.flow_chart import flow_chart, ks_around
+from clustering.reports.highlights import highlights
 from clustering.reports.scene import Names, make_scene
 
 MOST_COLUMNS = 12
@@ -37,7 +38,6 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
     k = featured_k(result, ks, cover)
     scene = make_scene(result, k, names)
     columns = scene.columns[:MOST_COLUMNS]
-    overview = solution_charts.size_histogram if scene.is_crowded else solution_charts.profile_lines_chart
     timeline = period_charts.Timeline.of(scene) if result.split else None
     return _template().render(
         timeline=timeline,
@@ -47,10 +47,13 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
         cover=cover,
         result=result,
         scene=scene,
+        cards=highlights(scene),
         verdicts=VERDICTS,
         drivers=grids.driver_shares(scene),
-        wide_charts=[solution_charts.heat_map_chart(scene), overview(scene)],
-        paired_charts=[solution_charts.map_chart(scene), solution_charts.silhouette_chart(scene)],
+        heat_map=solution_charts.heat_map_chart(scene),
+        overview=solution_charts.overview_chart(scene),
+        map=solution_charts.map_chart(scene),
+        silhouette=solution_charts.silhouette_chart(scene),
         columns=[(column_chart(scene, column), grids.column_grid(scene, column)) for column in columns],
         metrics=grids.TABLED_METRICS,
         metric_lines=grids.metric_lines(result),
@@ -66,5 +69,5 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("clustering.reports"), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(count="{:,}".format, share=text.share, explain=explain)
+    environment.filters.update(count="{:,}".format, share=text.share)
     return environment.get_template("report.html")

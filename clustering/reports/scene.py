@@ -1,7 +1,7 @@
 """A solution as it is presented: with the user's names, its colours, and the clusters and columns worth showing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -39,12 +39,12 @@ class Trait:
         """How many of the population's SDs these clusters lie above it."""
         return (self.values[positions] - self.overall) / (self.overall_sd if self.overall_sd > 0 else np.inf)
 
-    def spell(self, value: float) -> str:
-        """With no more decimals than the column's spread warrants."""
+    def spell(self, value: float, digits: int = 3) -> str:
+        """With the decimals that give the column's spread this many digits."""
         if self.column.kind == "category":
             return text.share(value)
         if self.overall_sd > 0:
-            value = round(float(value), max(0, 2 - math.floor(math.log10(self.overall_sd))))
+            value = round(float(value), max(0, digits - 1 - math.floor(math.log10(self.overall_sd))))
         return text.number(value, digits=4 if abs(self.overall) < 100 * self.overall_sd else 7)
 
 
@@ -67,6 +67,12 @@ class Scene:
         """The same solution, with these rows of `table` in its charts."""
         return replace(self, clusters=cluster_records(clusters))
 
+    @property
+    def proposals(self) -> list[tuple[Record, str]]:
+        """The shown clusters, each with the name that was proposed for it."""
+        proposed = self.solution.clusters["name"].take(self.positions).to_pylist()
+        return list(zip(self.clusters, proposed, strict=True))
+
     @cached_property
     def positions(self) -> list[int]:
         """Of the shown clusters, in the solution's arrays."""
@@ -74,14 +80,19 @@ class Scene:
 
     @cached_property
     def columns(self) -> list[ProfileColumn]:
-        """The most telling first: by share of the separation or, for one cluster, by what sets it apart."""
+        """The most telling first: features by their share of the separation, and all else by what sets clusters apart."""
         if self.guide:
             return self.guide.columns
         columns = self.result.info.fitted.profile_columns
         if len(self.clusters) == 1:
-            return sorted(columns, key=lambda column: -max(map(self.strength, self.traits(column))))
+            return self._by_strength(columns)
         rank = {driver.feature: place for place, driver in enumerate(self.solution.summary.drivers)}
-        return sorted(columns, key=lambda column: rank.get(column.name, len(rank)))
+        features = [column for column in columns if column.role == "feature"]
+        described = [column for column in columns if column.role != "feature"]
+        return sorted(features, key=lambda column: rank.get(column.name, len(rank))) + self._by_strength(described)
+
+    def _by_strength(self, columns: Sequence[ProfileColumn]) -> list[ProfileColumn]:
+        return sorted(columns, key=lambda column: -max(map(self.strength, self.traits(column))))
 
     def traits(self, column: ProfileColumn) -> list[Trait]:
         """One for a number, and a few for a category."""
@@ -99,8 +110,8 @@ class Scene:
         """Those in whose share the shown clusters differ most from all rows."""
         shares = self.solution.shares(category)
         if len(shares.levels) == 2:
-            # The second only mirrors the first.
-            return [0]
+            # One only mirrors the other, and the rarer is the news: who responded, not who did not.
+            return [1]
         differences = np.abs(shares.share[self.positions] - shares.overall).max(axis=0)
         return np.argsort(-differences, kind="stable")[:LEVELS_PER_CATEGORY].tolist()
 

@@ -64,6 +64,10 @@ def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
     return Chart(name, "Clusters by feature", explanation, [trace], layout, height + 84, "cluster")
 
 
+def overview_chart(scene: Scene) -> Chart | None:
+    return size_histogram(scene) if scene.is_crowded else profile_lines_chart(scene)
+
+
 def profile_lines_chart(scene: Scene) -> Chart | None:
     columns = [column.name for column in scene.columns if column.kind == "number"][:MOST_LINE_TRAITS]
     if not columns:

@@ -10,7 +10,6 @@ import xlsxwriter
 from clustering.analysis.glossary import CLUSTER_METRICS, METRICS
 from clustering.analysis.result import Result
 from clustering.reports import palette, tables
-from clustering.reports.comparison_charts import explain
 from clustering.reports.report import Cover
 from clustering.reports.scene import Names
 
@@ -63,7 +62,7 @@ def _summary(result: Result, cover: Cover, too_large: list[str]) -> list[tuple[s
         lines += [("Chosen k", cover.chosen_k), ("", cover.note)]
     for title in too_large:
         lines.append(("Not in this workbook", f"{title}: too large for a sheet. Download it as CSV."))
-    return [*lines, ("", ""), *((key, explain(metric)) for key, metric in (CLUSTER_METRICS | METRICS).items())]
+    return [*lines, ("", ""), *((key, metric.full_explanation) for key, metric in (CLUSTER_METRICS | METRICS).items())]
 
 
 def _write_summary(book: xlsxwriter.Workbook, lines: list[tuple[str, str | int]]) -> None:

@@ -1,6 +1,7 @@
 // Behaviour that any page can ask for with an attribute. The content security policy allows no inline script.
 (() => {
   const TOAST_MILLISECONDS = 7000;
+  const TYPED_FIELDS = "input:not([type=hidden], .visually-hidden), textarea";
 
   function toast(text) {
     const element = document.createElement("p");
@@ -17,9 +18,26 @@
     });
   }
 
+  // Below the field that the server names, or else the form's first. Typing there takes it away.
+  function showRefusal(field, text) {
+    const message = Object.assign(document.createElement("p"), { className: "errorlist", role: "alert", textContent: text });
+    field.form.querySelector(".errorlist")?.remove();
+    (field.closest(".row") ?? field).after(message);
+    field.ariaInvalid = true;
+    field.focus();
+    field.form.addEventListener("input", () => {
+      message.remove();
+      field.ariaInvalid = null;
+    }, { once: true });
+  }
+
   const openMenus = () => document.querySelectorAll("details.menu[open]");
 
-  onClick("[data-dialog]", (button) => document.getElementById(button.dataset.dialog).showModal());
+  onClick("[data-dialog]", ({ dataset }) => {
+    document.getElementById(dataset.dialog).showModal();
+    if (dataset.focus) document.getElementById(dataset.focus).focus();
+    if (document.activeElement.matches("input")) document.activeElement.select();
+  });
   onClick("[data-close]", (button) => button.closest("dialog").close());
   onClick("[data-back]", () => history.back());
   onClick("[data-copy]", async (button) => {
@@ -53,9 +71,12 @@
   document.addEventListener("htmx:beforeRequest", (event) => {
     if (event.target.matches(".job-state") && document.querySelector("dialog[open]")) event.preventDefault();
   });
-  document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  document.addEventListener("htmx:responseError", ({ target, detail: { xhr } }) => {
     const isExplained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-    toast(isExplained ? xhr.responseText : "Something went wrong. Reload the page and try again.");
+    const text = isExplained ? xhr.responseText : "Something went wrong. Reload the page and try again.";
+    const field = target.elements?.[xhr.getResponseHeader("Refused-Field")] ?? target.querySelector(TYPED_FIELDS);
+    if (field) showRefusal(field, text);
+    else toast(text);
   });
   document.addEventListener("htmx:sendError", () => toast("The server cannot be reached."));
 

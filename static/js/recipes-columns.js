@@ -189,6 +189,11 @@ function setUpColumns(draft, changed) {
     for (const column of selected) column.rule = { role: column.rule.role, missing_codes: column.rule.missing_codes ?? [] };
     changed();
   });
+  byId("bulk-only").addEventListener("click", () => {
+    for (const { rule } of draft.columns) if (rule.role === "feature") rule.role = "describe";
+    for (const { rule } of selected) rule.role = "feature";
+    changed();
+  });
   byId("bulk-role").addEventListener("change", ({ target }) => {
     for (const column of selected) column.rule.role = target.value;
     target.value = "";

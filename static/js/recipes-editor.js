@@ -1,9 +1,7 @@
-// The rules editor: new columns, row rules, scaling, and the live preview.
+// The rules editor: it joins the other scripts, and has the scaling and the live preview.
 (() => {
   const TYPING_PAUSE_MILLISECONDS = 150;
-  const CYCLES = { weekday: 7, day: 31, day_of_year: 365.25, week: 52.18, month: 12, quarter: 4, hour: 24, minute: 60, time_of_day: 24 };
-  const TIME_PARTS = ["hour", "minute", "time_of_day"];
-  const DATED = ["date", "datetime"];
+  const NAMES_LISTED = 4;
   const { byId } = controls;
 
   // Changes outlive a reload or a look at another page, for as long as the tab is open and the recipe is the same.
@@ -14,8 +12,8 @@
   const isRestored = stored?.startedFrom === startedFrom;
   const draft = new Draft(isRestored ? stored.recipe : data.recipe, data.columns, data.defaults);
   const showColumns = setUpColumns(draft, changed);
-  const showSplit = setUpSplit(draft, changed, offer);
-  const stepRows = new WeakMap();
+  const showSplit = setUpSplit(draft, changed);
+  const showSteps = setUpSteps(draft, changed);
 
   let timer;
   let isFetching = false;
@@ -52,158 +50,30 @@
     isFetching = false;
   }
 
-  function offer(select, columns, chosen, prompt) {
-    const offered = chosen && !columns.includes(chosen) ? [chosen, ...columns] : columns;
-    const key = JSON.stringify([prompt, ...offered.map((column) => column.name)]);
-    if (select.offeredKey !== key) {
-      select.replaceChildren(...(prompt ? [new Option(prompt, "")] : []), ...offered.map(({ name }) => new Option(name, name)));
-      select.offeredKey = key;
-    }
-    select.value = chosen?.name ?? "";
+  // Whoever turns scaling off would not expect the proposal's logs and scalings of single columns to stay.
+  const rescaled = () => draft.columns.filter((column) => Draft.isMeasure(column) && draft.roleOf(column) === "feature" && (column.rule.log || column.rule.scale));
+
+  function showOwnScales() {
+    const names = rescaled().map(({ name }) => name);
+    const more = names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : "";
+    byId("own-scales").hidden = draft.settings.scale !== "none" || names.length === 0;
+    byId("own-scales").firstElementChild.textContent = `Still logged or scaled by a rule of their own: ${names.slice(0, NAMES_LISTED).join(", ")}${more}.`;
   }
 
-  const columnNamed = (name) => draft.columns.find((column) => column.name === name);
-  const rowColumns = () => [...draft.source, ...draft.derived];
-
-  function sourcesFor(step) {
-    let kinds = null;
-    if (step.part) kinds = TIME_PARTS.includes(step.part) ? ["time", "datetime"] : DATED;
-    if (step.take === "recency") kinds = DATED;
-    if (step.take === "sum" || step.take === "mean") kinds = ["integer", "number", "boolean"];
-    const candidates = step.part ? [...draft.source, ...draft.newColumns] : rowColumns();
-    return candidates.filter((column) => column !== step && (!kinds || kinds.includes(column.kind)));
-  }
-
-  // Keeps a step's source column valid, and its name telling until the user types one.
-  function complete(step) {
-    const sources = sourcesFor(step);
-    if (!sources.includes(step.of) && step.take !== "count") step.of = sources.find(({ rule }) => rule.role !== "id") ?? sources[0];
-    if (step.part?.startsWith("days_")) step.date ??= new Date().toISOString().slice(0, 10);
-    if (step.part && step.rule.cycle) step.rule.cycle = CYCLES[step.part] ?? null;
-    const stem = step.part ?? (step.of && step.take !== "recency" ? `${step.take}_${step.of.name}` : step.take);
-    if (step.isAutoNamed) step.name = draft.freeName(stem, step);
-  }
-
-  function insertColumn(input, name) {
-    input.setRangeText(`"${name.replaceAll('"', '""')}"`, input.selectionStart, input.selectionEnd, "end");
-    input.focus();
-    input.dispatchEvent(new Event("input", { bubbles: true }));
-  }
-
-  function makeStepRow(step, steps, template) {
-    const row = controls.clone(template);
-    row.addEventListener("input", ({ target }) => {
-      const { field } = target.dataset;
-      if ("insert" in target.dataset) return insertColumn(row.querySelector('[data-field="formula"]'), target.value);
-      if ("cyclic" in target.dataset) step.rule.cycle = target.checked ? CYCLES[step.part] : null;
-      else if (field === "of") step.of = columnNamed(target.value);
-      else step[field] = target.type === "date" ? controls.read(target) : target.value;
-      if (field === "name") step.isAutoNamed = false;
-      if (["part", "take", "of"].includes(field)) complete(step);
-      changed();
-    });
-    row.querySelector("[data-remove]").addEventListener("click", () => {
-      for (const list of [steps, draft.groupKeys, draft.duplicateKeys]) if (list.includes(step)) list.splice(list.indexOf(step), 1);
-      changed();
-    });
-    return row;
-  }
-
-  function showStep(row, step) {
-    for (const control of row.querySelectorAll("[data-field]")) {
-      const { field } = control.dataset;
-      if (field === "of") offer(control, sourcesFor(step), step.of, step.take === "count" ? "all rows" : step.of ? null : "No such column");
-      else controls.write(control, step[field] ?? null);
-      if (field === "date") control.hidden = !step.part.startsWith("days_");
-      if (field === "as_of") control.hidden = step.take !== "recency";
-    }
-    const insert = row.querySelector("[data-insert]");
-    if (insert) offer(insert, [...draft.newColumns, ...draft.source].filter((column) => column !== step), null, "Insert…");
-    const cyclic = row.querySelector("[data-cyclic]");
-    if (cyclic) {
-      cyclic.checked = Boolean(step.rule.cycle);
-      cyclic.parentElement.hidden = !(step.part in CYCLES);
-    }
-  }
-
-  function showSteps(id, steps, templateOf) {
-    const container = byId(id);
-    const rows = steps.map((step) => stepRows.get(step) ?? stepRows.set(step, makeStepRow(step, steps, templateOf(step))).get(step));
-    if (rows.length !== container.children.length) container.replaceChildren(...rows);
-    steps.forEach((step, at) => showStep(rows[at], step));
-  }
-
-  function setUpKeys(id, keys, added = () => {}) {
-    const container = byId(id);
-    const chips = Object.assign(document.createElement("span"), { className: "row" });
-    const select = Object.assign(document.createElement("select"), { className: "small", ariaLabel: container.dataset.label });
-    container.append(chips, select);
-    select.addEventListener("change", () => {
-      keys.push(columnNamed(select.value));
-      added(keys.at(-1));
-      changed();
-    });
-    const chipOf = (column, at) => {
-      const chip = Object.assign(document.createElement("button"), { className: "button small", textContent: `${column.name} ×`, ariaLabel: `Remove ${column.name}` });
-      chip.addEventListener("click", () => {
-        keys.splice(at, 1);
-        changed();
-      });
-      return chip;
-    };
-    return () => {
-      const names = JSON.stringify(keys.map((column) => column.name));
-      if (chips.shownNames !== names) chips.replaceChildren(...keys.map(chipOf));
-      chips.shownNames = names;
-      chips.hidden = keys.length === 0;
-      offer(select, rowColumns().filter((column) => !keys.includes(column)), null, keys.length ? "and…" : container.dataset.prompt);
-    };
-  }
-
-  function addColumn(steps, step) {
-    steps.push(Object.assign(step, { name: step.name ?? "", kind: "number", isFinal: true, rule: { role: "feature" } }));
-    if (step.isAutoNamed) complete(step);
-  }
-
-  const showDuplicateKeys = setUpKeys("duplicate-keys", draft.duplicateKeys);
-  const showGroupKeys = setUpKeys("group-keys", draft.groupKeys, (key) => {
-    key.rule.role = "id";
-    if (draft.aggregates.length === 0) addColumn(draft.aggregates, { take: "count", isAutoNamed: true });
+  byId("own-scales").lastElementChild.addEventListener("click", () => {
+    for (const { rule } of rescaled()) Object.assign(rule, { log: draft.defaults.log, scale: draft.defaults.scale });
+    changed();
   });
 
   function show() {
     showColumns();
-    showSteps("derived", draft.derived, (step) => (step.part ? "part-step" : "formula-step"));
-    showSteps("filters", draft.filters, () => "filter-step");
-    showSteps("aggregates", draft.aggregates, () => "aggregate-step");
-    showDuplicateKeys();
-    showGroupKeys();
+    showSteps();
     showSplit();
-    byId("duplicate-keys").hidden = !draft.settings.drop_duplicates;
-    byId("aggregates").hidden = byId("add-aggregate").disabled = !draft.isGrouped;
-    byId("add-part").disabled = !draft.columns.some(({ kind }) => [...DATED, "time"].includes(kind));
     byId("pca-amount").hidden = !byId("pca-by").value;
-    byId("ks-echo").textContent = byId("id_run-ks").value;
+    showOwnScales();
     const rules = JSON.stringify(draft.toRecipe());
     for (const input of document.querySelectorAll('input[name="rules"]')) input.value = rules;
   }
-
-  function onAdd(buttonId, listId, add) {
-    byId(buttonId).addEventListener("click", () => {
-      add();
-      changed();
-      byId(listId).lastElementChild.querySelector('[data-field="formula"], select').focus();
-    });
-  }
-
-  onAdd("add-part", "derived", () => {
-    const parts = ["weekday", "hour", "month"].filter((part) => sourcesFor({ part }).length > 0);
-    const part = parts.find((part) => !draft.derived.some((step) => step.part === part)) ?? parts[0];
-    addColumn(draft.derived, { part, isAutoNamed: true });
-  });
-  onAdd("add-formula", "derived", () => addColumn(draft.derived, { name: draft.freeName("formula"), formula: "" }));
-  onAdd("add-filter", "filters", () => draft.filters.push({ formula: "" }));
-  onAdd("add-aggregate", "aggregates", () => addColumn(draft.aggregates, { take: "sum", isAutoNamed: true }));
 
   for (const control of document.querySelectorAll("[data-setting]")) {
     controls.write(control, draft.settings[control.dataset.setting]);
@@ -237,7 +107,9 @@
     location.reload();
   });
   byId("start-again").addEventListener("click", () => sessionStorage.removeItem(`rules:${location.pathname}`));
-  byId("run-form").addEventListener("input", show);
+  for (const link of document.querySelectorAll('.jumps a[href$="-fold"]')) {
+    link.addEventListener("click", () => (document.querySelector(link.hash).open = true));
+  }
   show();
   refreshPreview();
 })();

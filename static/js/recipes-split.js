@@ -1,6 +1,6 @@
 // The rules editor's split into periods or categories. It returns the function that shows the current state.
-function setUpSplit(draft, changed, offer) {
-  const { byId } = controls;
+function setUpSplit(draft, changed) {
+  const { byId, offer } = controls;
   const { split } = draft;
   const [by, into, fit, list] = ["split-by", "split-into", "split-fit", "periods"].map(byId);
   const isDated = (column) => ["date", "datetime"].includes(column?.kind);

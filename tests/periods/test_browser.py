@@ -61,7 +61,7 @@ def test_the_weather_study_from_the_editor_to_the_exports(page, data):
 
     expect(page.get_by_text("For all parts, k = 3 is recommended")).to_be_visible(timeout=180_000)
     page.get_by_label("Rename cluster 3").click()
-    page.get_by_role("dialog").get_by_label("Name", exact=True).fill("Cold")
+    page.keyboard.type("Cold")
     page.keyboard.press("Enter")
     expect(page.get_by_role("columnheader", name="3 · Cold")).to_be_visible()
     for title in ("Share", "Mean of temperature", "Maximum of temperature"):

@@ -38,7 +38,7 @@ def test_the_run_opens_on_its_parts_and_plots_each_statistic(split, signed_in):
 
 def test_the_pages_of_a_part_show_that_part_and_keep_to_it(split, signed_in):
     run = split([2, 3])
-    signed_in.post(reverse("results:rename", args=[run.id, 3, 3]), {"name": "<b>Top</b>"})
+    signed_in.post(reverse("results:names", args=[run.id, 3]), {"name-3": "<b>Top</b>"})
     response = signed_in.get(reverse("results:clusters", args=[run.id]), {"k": 3, "part": 2}, follow=True)
     assert "3 clusters in 150 rows" in response.text
     assert "3 · &lt;b&gt;Top&lt;/b&gt;" in response.text

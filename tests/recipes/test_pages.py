@@ -81,7 +81,7 @@ def test_saving_under_a_taken_name_overwrites_nothing(post):
 
 def test_a_recipe_is_exported_imported_copied_renamed_and_deleted(signed_in, user):
     first = recipe_save(owner=user, name='Größe "1"\n', recipe=RECIPE)
-    exported = signed_in.get(reverse("recipes:export", args=[first.id])).content
+    exported = signed_in.get(reverse("recipes:export", args=[first.id])).getvalue()
     signed_in.post(reverse("recipes:import"), {"file": SimpleUploadedFile("Second.json", exported)})
     second = SavedRecipe.objects.get(name="Second")
     signed_in.post(reverse("recipes:copy", args=[second.id]))

@@ -23,7 +23,7 @@ def test_the_pages_and_the_library_give_the_same_bytes(run, download, tmp_path):
 
 
 def test_an_edited_name_reaches_every_export_that_has_clusters(run, download, signed_in):
-    signed_in.post(f"/runs/{run.id}/k/3/clusters/2/rename/", {"name": "Night owls"})
+    signed_in.post(f"/runs/{run.id}/k/3/names/", {"name-2": "Night owls"})
     contents = {one.name: download(one.name, k=3).getvalue() for one in DOWNLOADS}
     book = openpyxl.load_workbook(io.BytesIO(contents.pop("workbook.xlsx")))
     assert book["Clusters"]["C3"].value == "Night owls"

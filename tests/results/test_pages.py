@@ -23,6 +23,11 @@ def post(signed_in):
     return lambda run, page, **fields: signed_in.post(f"/runs/{run.id}/{page}", fields)
 
 
+@pytest.fixture
+def name(post):
+    return lambda run, k, cluster, text: post(run, f"k/{k}/names/", **{f"name-{cluster}": text})
+
+
 def listed(response):
     return [cluster["cluster"] for cluster in response.context["records"]]
 
@@ -43,8 +48,8 @@ def test_an_unknown_k_cluster_or_file_is_not_found(run, get):
         assert get(run, page).status_code == 404, page
 
 
-def test_markup_in_names_stays_text_on_every_page(run, get, post):
-    post(run, "k/3/clusters/3/rename/", name='<i>"mine"</i>')
+def test_markup_in_names_stays_text_on_every_page(run, get, name):
+    name(run, 3, 3, '<i>"mine"</i>')
     for page in PAGES:
         response = get(run, page.format(k=3))
         assertNotContains(response, MARKUP)
@@ -53,21 +58,29 @@ def test_markup_in_names_stays_text_on_every_page(run, get, post):
             assertContains(response, "&lt;i&gt;&quot;mine&quot;")
 
 
-def test_an_empty_name_brings_back_the_proposed_one(run, get, post):
+def test_an_empty_name_brings_back_the_proposed_one(run, get, name):
     proposed = get(run, "k/3/clusters/1/").context["cluster"]["name"]
-    post(run, "k/3/clusters/1/rename/", name="  Big \n savers ")
+    name(run, 3, 1, "  Big \n savers ")
     assert get(run, "k/3/clusters/1/").context["cluster"]["name"] == "Big savers"
     assertNotContains(get(run, "k/4/"), "Big savers")
-    post(run, "k/3/clusters/1/rename/", name=" ")
+    name(run, 3, 1, " ")
     assert get(run, "k/3/clusters/1/").context["cluster"]["name"] == proposed
 
 
-def test_a_taken_or_overlong_name_and_an_unknown_cluster_are_refused(run, post):
-    post(run, "k/3/clusters/1/rename/", name="Savers")
-    assertContains(post(run, "k/3/clusters/2/rename/", name="savers"), "Cluster 1 is already named", status_code=400)
-    assertContains(post(run, "k/3/clusters/2/rename/", name="x" * 201), "at most 200", status_code=400)
-    assertContains(post(run, "k/3/clusters/4/rename/", name="More"), "no cluster 4", status_code=400)
+def test_a_taken_or_overlong_name_and_an_unknown_cluster_are_refused(run, name):
+    name(run, 3, 1, "Savers")
+    assertContains(name(run, 3, 2, "savers"), "Cluster 1 is already named", status_code=400)
+    assertContains(name(run, 3, 2, "x" * 201), "at most 200", status_code=400)
+    assertContains(name(run, 3, 4, "More"), "no cluster 4", status_code=400)
     assert [name.name for name in run.cluster_names.all()] == ["Savers"]
+
+
+def test_names_are_saved_all_or_none_so_two_can_be_swapped(run, post):
+    post(run, "k/3/names/", **{"name-1": "Owls", "name-2": "Larks"})
+    post(run, "k/3/names/", **{"name-1": "Larks", "name-2": "Owls", "name-3": ""})
+    refused = post(run, "k/3/names/", **{"name-1": "Hens", "name-2": "Owls", "name-3": "owls"})
+    assert (refused.status_code, refused["Refused-Field"]) == (400, "name-3")
+    assert dict(run.cluster_names.values_list("cluster", "name")) == {1: "Larks", 2: "Owls"}
 
 
 def test_the_chosen_k_opens_first_until_it_is_cleared(run, get, post):
@@ -80,12 +93,13 @@ def test_the_chosen_k_opens_first_until_it_is_cleared(run, get, post):
     assert get(run, "compare/").context["k"] == 3
 
 
-def test_a_reader_sees_every_page_and_no_control_that_changes_the_run(run, other_user, client, get, post):
+def test_a_reader_sees_every_page_and_no_control_that_changes_the_run(run, other_user, client, get, post, name):
     run.shared_with.add(other_user)
     client.force_login(other_user, backend="django.contrib.auth.backends.ModelBackend")
     for page in PAGES:
         assertNotContains(get(run, page.format(k=3)), f'method="post" action="/runs/{run.id}')
-    assert post(run, "k/3/clusters/1/rename/", name="Mine").status_code == 404
+        assertNotContains(get(run, page.format(k=3)), "hx-post")
+    assert name(run, 3, 1, "Mine").status_code == 404
     assert post(run, "k/3/choose/").status_code == 404
 
 
@@ -105,10 +119,10 @@ def test_any_two_k_stand_side_by_side_with_their_moves_counted(run, get):
     assert left == right
 
 
-def test_many_clusters_are_paged_sorted_and_searched(solved, get, post):
+def test_many_clusters_are_paged_sorted_and_searched(solved, get, name):
     run = solved([45, 110])
     spread = Result(run.folder).solution(110).clusters["pooled_sd"].to_numpy()
-    post(run, "k/110/clusters/77/rename/", name="Needle (100%)")
+    name(run, 110, 77, "Needle (100%)")
     assert listed(get(run, "k/110/", page=6)) == list(range(101, 111))
     assert listed(get(run, "k/110/", sort="-pooled_sd")) == (np.argsort(-spread, kind="stable")[:20] + 1).tolist()
     assert listed(get(run, "k/110/", q="needle (100%")) == listed(get(run, "k/110/", q="77", sort="nothing")) == [77]

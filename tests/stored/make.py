@@ -22,7 +22,7 @@ def fill(server, exports):
     visitor = Visitor(server, server.link_for_new_user(USER))
     run = visitor.start_run(visitor.imported(blobs()), RULES, "2-3")
     visitor.wait_until_done(run)
-    visitor.post(f"/runs/{run}/k/3/clusters/1/rename/", {"name": "Größte"}).raise_for_status()
+    visitor.post(f"/runs/{run}/k/3/names/", {"name-1": "Größte"}).raise_for_status()
     exports.mkdir()
     for name, content in visitor.download(run).items():
         (exports / name).write_bytes(content)

@@ -1,4 +1,4 @@
-"""Pointing to data, naming a dataset, and overruling the import's guesses."""
+"""Pointing to data, and overruling the import's guesses."""
 
 import csv
 import io
@@ -13,7 +13,6 @@ from clustering.errors import SourceError
 from clustering.sources.dataset import Manifest
 from clustering.sources.options import SPACES, ImportOptions, LayoutField
 from clustering.sources.summary import ColumnSummary
-from workbench.models import Dataset
 from workbench.services.column_views import KIND_LABELS
 from workbench.services.datasets import check_location
 
@@ -61,12 +60,6 @@ class LocationForm(forms.Form):
         except SourceError as error:
             raise forms.ValidationError(str(error)) from None
         return location
-
-
-class NameForm(forms.ModelForm):
-    class Meta:
-        model = Dataset
-        fields = ("name",)
 
 
 class ImportForm(forms.Form):

@@ -1,8 +1,6 @@
 from django import forms
 
-
-class NameForm(forms.Form):
-    name = forms.CharField(max_length=200)
+from workbench.forms.common import NameForm
 
 
 class SaveForm(NameForm):

@@ -68,7 +68,8 @@ class RunSettingsForm(forms.Form):
         label="Numbers of clusters (k)",
         initial=DEFAULT_KS,
         max_length=1000,
-        help_text="One number, a range such as 3-7, or a list such as 10, 50, 200.",
+        widget=forms.TextInput({"class": "grow", "autocomplete": "off"}),
+        help_text="Such as 5, or 3-7, or 10, 50, 200. Each k is tried.",
     )
     name = forms.CharField(
         label="Run name", required=False, max_length=200, widget=forms.TextInput({"placeholder": "Optional"})
@@ -90,6 +91,9 @@ class RunSettingsForm(forms.Form):
             field.errors or str(field.value()) not in (str(field.field.initial), "", "None")
             for field in self.folded_fields()
         )
+
+    def has_option_errors(self) -> bool:
+        return any(field.errors for field in self if field.name != "ks")
 
     def clean(self) -> None:
         given = {name: self.cleaned_data.get(name) for name in KMeansOptions.model_fields}
@@ -116,10 +120,6 @@ def run_initial(run: Run) -> dict[str, Any]:
 
 class ExtendForm(forms.Form):
     ks = KsField(max_length=1000)
-
-
-class RenameForm(forms.Form):
-    name = forms.CharField(max_length=200)
 
 
 class SolutionForm(forms.Form):

@@ -1,6 +1,6 @@
 from django import forms
 
-from clustering.scoring.dialects import DIALECTS
+from clustering.scoring.dialects import DEFAULT_TABLE, DIALECTS
 
 
 class ScoringForm(forms.Form):
@@ -10,6 +10,12 @@ class ScoringForm(forms.Form):
     as_of = forms.DateField(required=False)
     dialect = forms.ChoiceField(choices=DIALECTS, required=False)
     table = forms.CharField(max_length=300, required=False)
+
+    def clean_dialect(self) -> str:
+        return self.cleaned_data["dialect"] or "duckdb"
+
+    def clean_table(self) -> str:
+        return self.cleaned_data["table"] or DEFAULT_TABLE
 
 
 class DatasetChoiceForm(forms.Form):

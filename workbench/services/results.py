@@ -1,7 +1,10 @@
 """Naming clusters, choosing a k, and finding clusters among many."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 import pyarrow.compute as pc
+from django.db import transaction
 
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
@@ -20,6 +23,12 @@ SORTABLE = {
 }
 
 
+class NameTakenError(ClusteringError):
+    def __init__(self, cluster: int, message: str) -> None:
+        super().__init__(message)
+        self.cluster = cluster
+
+
 def names_of(run: Run) -> Names:
     return {(k, cluster): name for k, cluster, name in run.cluster_names.values_list("k", "cluster", "name")}
 
@@ -29,19 +38,26 @@ def cover_of(run: Run) -> Cover:
     return Cover(run.name, chosen.k, chosen.note) if chosen else Cover(run.name)
 
 
-def cluster_rename(*, run: Run, k: int, cluster: int, name: str) -> None:
-    """An empty name brings back the proposed one."""
+@transaction.atomic
+def clusters_rename(*, run: Run, k: int, names: Mapping[int, str]) -> None:
+    """All or none, so that two clusters can swap their names. An empty name brings back the proposed one."""
     solution = Result(run.folder).solution(k)
-    if not 1 <= cluster <= k:
-        raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
-    name = " ".join(name.split())
-    if not name:
-        run.cluster_names.filter(k=k, cluster=cluster).delete()
-        return
-    for other, taken in enumerate(named_clusters(solution, names_of(run))["name"].to_pylist(), 1):
-        if other != cluster and taken.casefold() == name.casefold():
-            raise ClusteringError(f"Cluster {other} is already named “{taken}”.")
-    ClusterName.objects.update_or_create(run=run, k=k, cluster=cluster, defaults={"name": name})
+    for cluster, typed in names.items():
+        if not 1 <= cluster <= k:
+            raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
+        if name := " ".join(typed.split()):
+            ClusterName.objects.update_or_create(run=run, k=k, cluster=cluster, defaults={"name": name})
+        else:
+            run.cluster_names.filter(k=k, cluster=cluster).delete()
+    present = named_clusters(solution, names_of(run))["name"].to_pylist()
+    for cluster in sorted(names, reverse=True):
+        for other, taken in enumerate(present, 1):
+            if other != cluster and taken.casefold() == present[cluster - 1].casefold():
+                raise NameTakenError(cluster, f"Cluster {other} is already named “{taken}”.")
+
+
+def cluster_rename(*, run: Run, k: int, cluster: int, name: str) -> None:
+    clusters_rename(run=run, k=k, names={cluster: name})
 
 
 def k_choose(*, run: Run, k: int, note: str) -> None:

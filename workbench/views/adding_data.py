@@ -6,7 +6,6 @@ from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.sources.access import size_text
 from clustering.sources.samples import SAMPLES
@@ -20,6 +19,7 @@ from workbench.services.datasets import (
     most_upload_bytes,
     user_access,
 )
+from workbench.views.common import go_to
 
 
 def page_context(form: LocationForm | None = None) -> dict[str, Any]:
@@ -44,10 +44,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
-    dataset = dataset_upload(owner=signed_in(request), files=request.FILES.getlist("files"))
-    if "HX-Request" in request.headers:
-        return HttpResponseClientRedirect(dataset.get_absolute_url())
-    return redirect(dataset)
+    return go_to(request, dataset_upload(owner=signed_in(request), files=request.FILES.getlist("files")))
 
 
 @require_POST

@@ -15,10 +15,12 @@ from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluste
 from clustering.reports.flow_chart import LARGEST_K, flow_chart, ks_around
 from clustering.reports.solution_charts import heat_map_chart, map_chart
 from workbench.access import fetch
+from workbench.forms.common import cleaned
 from workbench.forms.results import ChoiceForm
 from workbench.models import Run
 from workbench.services.results import k_choose, k_unchoose
-from workbench.views.run_pages import RunPage, run_page, valid
+from workbench.views.common import stay
+from workbench.views.run_pages import RunPage, run_page
 
 PREVIEWED_CLUSTERS = 8
 DESCRIBED_CLUSTERS = 5
@@ -27,7 +29,8 @@ DESCRIBED_CLUSTERS = 5
 @run_page
 def compare(page: RunPage) -> HttpResponse:
     result, k = page.result, page.selected_k()
-    scene = page.scene(k)
+    scene, advice = page.scene(k), result.recommendation
+    verdict = result.solution(advice.k).verdict
     return page.render(
         "results/compare.html",
         k=k,
@@ -35,10 +38,10 @@ def compare(page: RunPage) -> HttpResponse:
         previewed=scene.clusters[:PREVIEWED_CLUSTERS],
         described=k <= DESCRIBED_CLUSTERS,
         unseen=max(0, k - PREVIEWED_CLUSTERS),
-        advice=result.recommendation,
-        recommended=result.solution(result.recommendation.k),
-        further_ks=format_ks(result.recommendation.further_ks),
-        meaning=VERDICTS[result.solution(result.recommendation.k).verdict],
+        advice=advice,
+        further_ks=format_ks(advice.further_ks),
+        verdict=verdict,
+        meaning=VERDICTS[verdict],
         verdicts=VERDICTS,
         metrics=grids.TABLED_METRICS.values(),
         metric_lines=grids.metric_lines(result),
@@ -67,6 +70,8 @@ def pair(page: RunPage) -> HttpResponse:
         k=a,
         choices=[("a", "Left", a), ("b", "Right", b)],
         scenes=scenes,
+        heads=[f"k = {a}", f"k = {b}"],
+        verdicts=[scene.solution.verdict for scene in scenes],
         figures=[(metric, [text.metric(key, rows[k][key]) for k in (a, b)]) for key, metric in METRICS.items()],
         sides=[(scene.solution.k, heat_map_chart(scene, narrow=True), map_chart(scene)) for scene in scenes],
         flow=flow_chart(result, sorted([a, b]), None, page.names),
@@ -80,5 +85,5 @@ def choose(request: HttpRequest, run_id: UUID, k: int) -> HttpResponse:
     if "clear" in request.POST:
         k_unchoose(run=run)
     else:
-        k_choose(run=run, k=k, note=valid(ChoiceForm(request.POST)).cleaned_data["note"])
-    return redirect(reverse("results:compare", args=[run.id], query={"k": k}))
+        k_choose(run=run, k=k, note=cleaned(ChoiceForm(request.POST))["note"])
+    return stay(request, reverse("results:compare", args=[run.id], query={"k": k}))

@@ -1,29 +1,29 @@
 """The list of datasets, a dataset's page, and the settings of its import."""
 
+from collections.abc import Iterator
 from itertools import islice
 from uuid import UUID
 
 import pyarrow as pa
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from clustering.errors import SourceError
 from clustering.reports.csv_text import csv_chunks
 from clustering.sources.dataset import REJECT_COLUMNS
 from workbench.access import accessible, fetch, signed_in
-from workbench.forms.datasets import ImportForm, NameForm
+from workbench.forms.common import NameForm, cleaned
+from workbench.forms.datasets import ImportForm
 from workbench.models import Dataset
 from workbench.services.column_views import ColumnView, cell_texts
 from workbench.services.datasets import dataset_import_again, dataset_options
 from workbench.services.deletion import dataset_delete, folder_bytes
 from workbench.views import adding_data
+from workbench.views.common import asked_page, asked_search, attachment, job_list_context, stay
 
-DATASETS_PER_PAGE = 25
 COLUMNS_PER_PAGE = 50
 SHOWN_ROWS = 10
 SHOWN_VALUES = 3
@@ -33,13 +33,12 @@ REJECTS_PER_CHUNK = 10_000
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = asked_search(request)
     datasets = accessible(signed_in(request), Dataset).annotate(n_runs=Count("runs")).order_by("-created_at")
-    datasets = datasets.filter(Q(name__icontains=search) | Q(location__icontains=search))
-    page = Paginator(datasets, DATASETS_PER_PAGE).get_page(request.GET.get("page"))
-    is_live = any(dataset.job and dataset.job.is_active for dataset in page)
-    context = {"page": page, "search": search, "is_live": is_live}
-    return render(request, "datasets/list.html", context | adding_data.page_context())
+    if not datasets.exists():
+        return render(request, "datasets/welcome.html", adding_data.page_context())
+    found = datasets.filter(Q(name__icontains=search) | Q(location__icontains=search))
+    return render(request, "datasets/list.html", job_list_context(request, found))
 
 
 @require_safe
@@ -48,16 +47,16 @@ def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     if not dataset.is_ready:
         return render(request, "datasets/detail.html", {"dataset": dataset})
     stored = dataset.stored()
-    search = request.GET.get("q", "").strip()
+    search = asked_search(request)
     columns = [ColumnView(summary) for summary in stored.summaries if search.casefold() in summary.name.casefold()]
-    page = Paginator(columns, COLUMNS_PER_PAGE).get_page(request.GET.get("page"))
+    page = asked_page(request, columns, COLUMNS_PER_PAGE)
     texts = cell_texts(stored.head(SHOWN_ROWS), [column.summary.name for column in page])
-    n_rows = stored.manifest.n_rows
+    sample_rows = stored.sample().num_rows
     context = {
         "dataset": dataset,
         "manifest": stored.manifest,
         "missing_share": sum(summary.missing_share for summary in stored.summaries) / len(stored.summaries),
-        "sample_rows": sample_rows if (sample_rows := stored.sample().num_rows) < n_rows else None,
+        "sample_rows": sample_rows if sample_rows < stored.manifest.n_rows else None,
         "page": page,
         "search": search,
         "rows": [list(zip(page, cells, strict=True)) for cells in zip(*texts, strict=True)],
@@ -74,7 +73,7 @@ def import_settings(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     summaries = stored.summaries if stored else ()
     # The column of file names is added by the import, and has no type to choose.
     summaries = summaries[:-1] if manifest and len(manifest.files) > 1 else summaries
-    page = Paginator(summaries, COLUMNS_PER_PAGE).get_page(request.GET.get("page"))
+    page = asked_page(request, summaries, COLUMNS_PER_PAGE)
     data = request.POST if request.method == "POST" else None
     form = ImportForm(data, dataset_options(dataset), manifest, list(page))
     if form.is_valid():
@@ -105,21 +104,20 @@ def rejects(request: HttpRequest, dataset_id: UUID) -> StreamingHttpResponse:
     dataset = fetch(request, Dataset, dataset_id)
     if not dataset.is_ready:
         raise Http404
-    rows = dataset.stored().rejects()
-    batches = iter(lambda: list(islice(rows, REJECTS_PER_CHUNK)), [])
-    tables = (pa.table(list(map(list, zip(*batch, strict=True))), names=REJECT_COLUMNS) for batch in batches)
-    headers = {"Content-Disposition": 'attachment; filename="rejects.csv"'}
-    return StreamingHttpResponse(csv_chunks(tables), content_type="text/csv; charset=utf-8", headers=headers)
+    return attachment(csv_chunks(_reject_tables(dataset.stored().rejects())), "rejects.csv")
+
+
+def _reject_tables(rows: Iterator[list[str]]) -> Iterator[pa.Table]:
+    while batch := list(islice(rows, REJECTS_PER_CHUNK)):
+        yield pa.Table.from_pylist([dict(zip(REJECT_COLUMNS, row, strict=True)) for row in batch])
 
 
 @require_POST
 def rename(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     dataset = fetch(request, Dataset, dataset_id)
-    form = NameForm(request.POST, instance=dataset)
-    if not form.is_valid():
-        raise SourceError("A dataset's name has 1 to 200 characters.")
+    dataset.name = cleaned(NameForm(request.POST))["name"]
     dataset.save(update_fields=["name"])
-    return redirect(dataset)
+    return stay(request, dataset)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -1,24 +1,14 @@
 """The list of a run's downloads, and the downloads."""
 
-from collections.abc import Iterable
 from pathlib import PurePath
 
 from django.http import Http404, HttpResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
 
 from clustering.analysis.result import Result
 from workbench.models import Run
 from workbench.services.exports import DOWNLOADS, downloads_of, export_stream
+from workbench.views.common import attachment
 from workbench.views.run_pages import RunPage, run_page
-
-CONTENT_TYPES = {
-    ".csv": "text/csv; charset=utf-8",
-    ".html": "text/html; charset=utf-8",
-    ".json": "application/json",
-    ".parquet": "application/vnd.apache.parquet",
-    ".sql": "text/plain; charset=utf-8",
-    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 @run_page
@@ -39,11 +29,3 @@ def export_response(run: Run, result: Result, file: str, k: int | None) -> Strea
     path = PurePath(file)
     saved_as = f"{path.stem}_k{k}{path.suffix}" if k and path.suffix != ".json" else file
     return attachment(export_stream(run=run, result=result, name=file, k=k), saved_as)
-
-
-def attachment(content: Iterable[bytes], name: str) -> StreamingHttpResponse:
-    return StreamingHttpResponse(
-        content,
-        content_type=CONTENT_TYPES[PurePath(name).suffix],
-        headers={"Content-Disposition": str(content_disposition_header(True, name))},
-    )

@@ -33,13 +33,17 @@ def cancel(request: HttpRequest, job_id: UUID) -> HttpResponse:
         run_cancel(run=job.run)  # Further k may be queued behind this job.
     else:
         job_cancel(job=job)
-    return redirect(job.run or job.dataset or getattr(job, "scoring", None) or "home")
+    return _to_its_subject(job)
 
 
 @require_POST
 def retry(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = fetch(request, Job, job_id)
     job_retry(job=job)
+    return _to_its_subject(job)
+
+
+def _to_its_subject(job: Job) -> HttpResponse:
     return redirect(job.run or job.dataset or getattr(job, "scoring", None) or "home")
 
 

@@ -1,12 +1,12 @@
 """Following the clusters of a split run across its parts."""
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from clustering.analysis.matching import POOR_BELOW
 from clustering.reports import period_charts
 from clustering.reports.scene import FEW_CLUSTERS
+from workbench.views.common import asked_page
 from workbench.views.run_pages import RunPage, run_page
 
 COLUMNS_PER_PAGE = 4
@@ -18,7 +18,7 @@ def periods(page: RunPage) -> HttpResponse:
         return redirect("results:compare", page.run.id)
     k = page.selected_k()
     scene = page.scene(k)
-    listed = Paginator(range(k), FEW_CLUSTERS).get_page(page.request.GET.get("page"))
+    listed = asked_page(page.request, range(k), FEW_CLUSTERS)
     scene = scene.showing(scene.table.slice((listed.number - 1) * FEW_CLUSTERS, FEW_CLUSTERS))
     timeline = period_charts.Timeline.of(scene)
     columns = page.column_page(scene, COLUMNS_PER_PAGE)

@@ -12,8 +12,8 @@ urlpatterns = [
     path("<uuid:run_id>/k/", solutions.clusters, name="clusters"),
     path("<uuid:run_id>/k/<int:k>/", solutions.solution, name="solution"),
     path("<uuid:run_id>/k/<int:k>/choose/", comparison.choose, name="choose"),
+    path("<uuid:run_id>/k/<int:k>/names/", solutions.name_clusters, name="names"),
     path("<uuid:run_id>/k/<int:k>/clusters/<int:cluster>/", solutions.cluster, name="cluster"),
-    path("<uuid:run_id>/k/<int:k>/clusters/<int:cluster>/rename/", solutions.rename, name="rename"),
     path("<uuid:run_id>/exports/", exports.exports, name="exports"),
     path("<uuid:run_id>/exports/<str:file>", exports.download, name="download"),
 ]

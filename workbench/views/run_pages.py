@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django import forms
 from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -15,14 +14,11 @@ from django.views.decorators.http import require_safe
 
 from clustering.analysis.result import Result
 from clustering.analysis.split import SplitRun
-from clustering.errors import ClusteringError
 from clustering.reports.report import Cover, featured_k
 from clustering.reports.scene import Names, Scene, make_scene
 from workbench.access import fetch
 from workbench.models import Run
 from workbench.services.results import cover_of, names_of
-
-F = TypeVar("F", bound=forms.Form)
 
 
 @dataclass(frozen=True)
@@ -87,10 +83,3 @@ def _open_part(split: SplitRun, number: str) -> Result:
         if str(part.number) == number:
             return Result(split.folder, part.number, split=split)
     raise Http404
-
-
-def valid(form: F) -> F:
-    """The browser checks these short forms, so a fault in one needs no page of its own."""
-    if not form.is_valid():
-        raise ClusteringError(" ".join(str(error) for errors in form.errors.values() for error in errors))
-    return form

@@ -4,9 +4,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
@@ -22,27 +20,19 @@ from clustering.reports.chart import Chart
 from clustering.reports.scene import FEW_CLUSTERS, Record, Scene
 from clustering.reports.solution_charts import heat_map_chart
 from workbench.access import fetch, fetch_to_read, signed_in
+from workbench.forms.common import cleaned
+from workbench.forms.run_pairs import CarryForm, OtherForm
 from workbench.models import Run
 from workbench.services.records import record_of, repeat_command
 from workbench.services.results import cover_of
 from workbench.services.run_pairs import RunPair, Side, names_carry, runs_to_compare, side_of
-from workbench.views.run_pages import RunPage, run_page, valid
-
-
-class OtherForm(forms.Form):
-    run = forms.UUIDField(required=False)
-    other_k = forms.IntegerField(required=False)
-
-
-class CarryForm(forms.Form):
-    run = forms.UUIDField()
-    other_k = forms.IntegerField()
-    k = forms.IntegerField()
+from workbench.views.common import asked_page
+from workbench.views.run_pages import RunPage, run_page
 
 
 @run_page
 def against(page: RunPage) -> HttpResponse:
-    asked, k = valid(OtherForm(page.request.GET)).cleaned_data, page.selected_k()
+    asked, k = cleaned(OtherForm(page.request.GET)), page.selected_k()
     offered = runs_to_compare(signed_in(page.request), page.run)
     other = fetch(page.request, Run, asked["run"]) if asked["run"] else next(iter(offered), None)
     if other is None:
@@ -60,7 +50,7 @@ def against(page: RunPage) -> HttpResponse:
 
 def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
     source, target, agreement = pair.source.scene, pair.target.scene, pair.agreement
-    matches = Paginator(all_matches(source, target, agreement), FEW_CLUSTERS).get_page(request.GET.get("page"))
+    matches = asked_page(request, all_matches(source, target, agreement), FEW_CLUSTERS)
     sides = (pair.source, pair.target)
     rows = [side.result.metrics[side.result.ks.index(side.k)] for side in sides]
     return {
@@ -77,6 +67,7 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
             (", the other run", _heat_map(guided(source, target), [match.source for match in matches], "other")),
             (", this run", _heat_map(target, [match.target for match in matches], "this")),
         ],
+        "heads": ["The other run", "This run"],
         "figures": [
             (metric, [text.metric(key, row[key]) for row in rows])
             for key, metric in METRICS.items()
@@ -95,7 +86,7 @@ def _heat_map(scene: Scene, clusters: list[Record | None], name: str) -> Chart |
 @require_POST
 def carry(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    asked = valid(CarryForm(request.POST)).cleaned_data
+    asked = cleaned(CarryForm(request.POST))
     other = fetch_to_read(request, Run, asked["run"])
     carried = len(names_carry(pair=RunPair(side_of(other, asked["other_k"]), side_of(run, asked["k"]))))
     messages.success(request, f"Carried {carried} name{pluralize(carried)} over from “{other.name}”.")

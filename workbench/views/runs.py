@@ -3,34 +3,31 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.analysis.result import Result
 from workbench.access import accessible, fetch, signed_in
-from workbench.forms.runs import ExtendForm, RenameForm, ShareForm, SolutionForm, SubsetForm
+from workbench.forms.common import NameForm, cleaned
+from workbench.forms.runs import ExtendForm, ShareForm, SolutionForm, SubsetForm
 from workbench.models import Job, Run
 from workbench.services import runs
 from workbench.services.deletion import folder_bytes, run_delete
 from workbench.services.trace import describe_trace
-from workbench.views.run_pages import RunPage, run_page, valid
-
-RUNS_PER_PAGE = 25
+from workbench.views.common import asked_search, go_to, job_list_context, stay
+from workbench.views.run_pages import RunPage, run_page
 
 
 @require_safe
 def run_list(request: HttpRequest) -> HttpResponse:
     found = accessible(signed_in(request), Run).select_related("dataset", "owner", "chosen").prefetch_related("jobs")
-    if search := request.GET.get("q", "").replace("\0", "").strip():
+    if search := asked_search(request):
         found = found.filter(Q(name__icontains=search) | Q(dataset__name__icontains=search))
-    page = Paginator(found.defer("recipe"), RUNS_PER_PAGE).get_page(request.GET.get("page"))
-    is_live = any(run.job and run.job.is_active for run in page)
-    return render(request, "runs/list.html", {"page": page, "search": search, "is_live": is_live})
+    return render(request, "runs/list.html", job_list_context(request, found.defer("recipe")))
 
 
 @require_safe
@@ -53,46 +50,47 @@ def algorithm(page: RunPage) -> HttpResponse:
 @require_POST
 def extend(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    extended = runs.run_extend(run=run, ks=valid(ExtendForm(request.POST)).cleaned_data["ks"])
+    extended = runs.run_extend(run=run, ks=cleaned(ExtendForm(request.POST))["ks"])
     if extended.id != run.id:
         messages.info(request, "Finished solutions never change, so the smaller k have made this new run.")
-    return redirect(extended)
+    return go_to(request, extended)
 
 
 @require_POST
 def subset(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    choice = valid(SubsetForm(request.POST)).cleaned_data
+    choice = cleaned(SubsetForm(request.POST))
     return redirect(runs.run_subset(run=run, k=choice["k"], clusters=choice["cluster"], mode=choice["mode"]))
 
 
 @require_POST
 def stability(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    runs.run_check_stability(run=run, k=valid(SolutionForm(request.POST)).cleaned_data["k"])
-    return redirect(run)
+    k = cleaned(SolutionForm(request.POST))["k"]
+    runs.run_check_stability(run=run, k=k)
+    return redirect(reverse("results:compare", args=[run.id], query={"k": k}))
 
 
 @require_POST
 def rename(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    run.name = valid(RenameForm(request.POST)).cleaned_data["name"]
+    run.name = cleaned(NameForm(request.POST))["name"]
     run.save(update_fields=["name"])
-    return redirect(run)
+    return stay(request, run)
 
 
 @require_POST
 def share(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    reader = runs.run_share(run=run, username=valid(ShareForm(request.POST)).cleaned_data["username"])
+    reader = runs.run_share(run=run, username=cleaned(ShareForm(request.POST))["username"])
     messages.success(request, f"{reader.username} can now read this run, and finds it under Runs.")
-    return redirect(run)
+    return stay(request, run)
 
 
 @require_POST
 def unshare(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    username = valid(ShareForm(request.POST)).cleaned_data["username"]
+    username = cleaned(ShareForm(request.POST))["username"]
     run.shared_with.remove(*run.shared_with.filter(username=username))
     messages.success(request, f"{username} can no longer read this run.")
     return redirect(run)

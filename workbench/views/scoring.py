@@ -5,22 +5,21 @@ from typing import Any
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError, ModelError
-from clustering.model import MODEL_FILE
+from clustering.model import MODEL_FILE, Model
 from clustering.recipes.columns import KIND_WORDS
 from clustering.recipes.frozen import needed_inputs
-from clustering.scoring.dialects import DEFAULT_TABLE, DIALECTS
+from clustering.scoring.dialects import DIALECTS
 from clustering.scoring.files import first_rows
 from clustering.scoring.sql import model_sql
 from workbench.access import accessible, fetch, signed_in
+from workbench.forms.common import cleaned
 from workbench.forms.datasets import LocationForm
 from workbench.forms.scoring import DatasetChoiceForm, ScoringForm
 from workbench.models import Dataset, Run, Scoring, UploadedModel
@@ -36,10 +35,8 @@ from workbench.services.scoring import (
     scoring_stream,
 )
 from workbench.views import adding_data
-from workbench.views.exports import attachment
-from workbench.views.run_pages import valid
+from workbench.views.common import attachment, go_to, job_list_context
 
-PER_PAGE = 25
 SHOWN_CLUSTERS = 30
 SHOWN_COLUMNS = 30
 SHOWN_ROWS = 10
@@ -51,16 +48,15 @@ SHOWN_SQL = 20_000
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    page = Paginator(accessible(user, Scoring).select_related("job"), PER_PAGE).get_page(request.GET.get("page"))
-    context = {"page": page, "models": accessible(user, UploadedModel)}
-    return render(request, "scoring/list.html", context | {"is_live": any(each.job.is_active for each in page)})
+    context = job_list_context(request, accessible(user, Scoring).select_related("job"))
+    return render(request, "scoring/list.html", context | {"models": accessible(user, UploadedModel)})
 
 
 @require_POST
 def upload_model(request: HttpRequest) -> HttpResponse:
     if not (files := request.FILES.getlist("model")):
         raise ClusteringError(f"Choose a {MODEL_FILE} to upload.")
-    return _go_to(request, model_upload(owner=signed_in(request), file=files[0]))
+    return go_to(request, model_upload(owner=signed_in(request), file=files[0]))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -95,7 +91,7 @@ def download_model(request: HttpRequest, model_id: UUID) -> HttpResponseBase:
 @require_POST
 def delete_model(request: HttpRequest, model_id: UUID) -> HttpResponse:
     model_delete(uploaded=fetch(request, UploadedModel, model_id))
-    return redirect("scoring:list")
+    return go_to(request, "scoring:list")
 
 
 @require_safe
@@ -126,52 +122,54 @@ def download(request: HttpRequest, scoring_id: UUID, score_file: str) -> HttpRes
 @require_POST
 def delete(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
     scoring_delete(scoring=fetch(request, Scoring, scoring_id))
-    return redirect("scoring:list")
+    return go_to(request, "scoring:list")
 
 
 def _page(request: HttpRequest, origin: Origin, template: str, context: dict[str, Any]) -> HttpResponse:
-    user, asked = signed_in(request), valid(ScoringForm(request.GET.dict() | request.POST.dict())).cleaned_data
+    user = signed_in(request)
+    asked = cleaned(ScoringForm(request.GET.dict() | request.POST.dict()))
     if request.method == "POST":
         data = _chosen_data(request)
-        return _go_to(request, scoring_create(owner=user, origin=origin, data=data, k=asked["k"], as_of=asked["as_of"]))
+        return go_to(request, scoring_create(owner=user, origin=origin, data=data, k=asked["k"], as_of=asked["as_of"]))
     model = model_of(origin)
     k = model.solution(asked["k"] or default_k(origin, model)).k
-    dialect, table = asked["dialect"] or "duckdb", asked["table"] or DEFAULT_TABLE
-    try:
-        sql = model_sql(model, k, dialect, table)
-        context |= {"sql": sql[:SHOWN_SQL], "is_sql_whole": len(sql) <= SHOWN_SQL}
-    except ModelError as error:
-        context["sql_problem"] = str(error)
     needed = [(column.name, KIND_WORDS[column.kind]) for column in needed_inputs(model.fitted)]
-    context |= {"model": model, "k": k, "score_url": f"{request.path}?k={k}", "dialects": DIALECTS, "dialect": dialect}
-    context |= {"table": table, "needed": needed[:SHOWN_COLUMNS], "more_needed": len(needed[SHOWN_COLUMNS:])}
     context |= {
+        "model": model,
+        "k": k,
+        "score_url": f"{request.path}?k={k}",
+        "needed": needed[:SHOWN_COLUMNS],
+        "more_needed": len(needed[SHOWN_COLUMNS:]),
         "is_owner": origin.owner_id == user.pk,
         "datasets": accessible(user, Dataset).filter(n_rows__isnull=False)[:SHOWN_DATASETS],
         "scorings": origin.scorings.filter(owner=user).select_related("job")[:SHOWN_SCORINGS],
     }
-    return render(request, template, context | adding_data.page_context())
+    query = _query_context(model, k, asked["dialect"], asked["table"])
+    return render(request, template, context | query | adding_data.page_context())
+
+
+def _query_context(model: Model, k: int, dialect: str, table: str) -> dict[str, Any]:
+    choices = {"dialects": DIALECTS, "dialect": dialect, "table": table}
+    try:
+        sql = model_sql(model, k, dialect, table)
+    except ModelError as error:
+        return choices | {"sql_problem": str(error)}
+    return choices | {"sql": sql[:SHOWN_SQL], "is_sql_whole": len(sql) <= SHOWN_SQL}
 
 
 def _chosen_data(request: HttpRequest) -> Dataset | Sequence[UploadedFile] | str:
     if "dataset" in request.POST:
-        return fetch(request, Dataset, valid(DatasetChoiceForm(request.POST)).cleaned_data["dataset"])
+        return fetch(request, Dataset, cleaned(DatasetChoiceForm(request.POST))["dataset"])
     if "location" in request.POST:
-        return str(valid(LocationForm(request.POST)).cleaned_data["location"])
+        return str(cleaned(LocationForm(request.POST))["location"])
     return request.FILES.getlist("files")
 
 
 def _query_file(request: HttpRequest, origin: Origin) -> HttpResponseBase:
-    model, asked = model_of(origin), valid(ScoringForm(request.GET)).cleaned_data
-    k, dialect = asked["k"] or default_k(origin, model), asked["dialect"] or "duckdb"
-    sql = model_sql(model, k, dialect, asked["table"] or DEFAULT_TABLE)
+    model, asked = model_of(origin), cleaned(ScoringForm(request.GET))
+    k, dialect = asked["k"] or default_k(origin, model), asked["dialect"]
+    sql = model_sql(model, k, dialect, asked["table"])
     return attachment([sql.encode()], f"clusters_k{k}_{dialect}.sql")
-
-
-def _go_to(request: HttpRequest, target: Scoring | UploadedModel) -> HttpResponse:
-    if "HX-Request" in request.headers:
-        return HttpResponseClientRedirect(target.get_absolute_url())
-    return redirect(target)
 
 
 app_name = "scoring"

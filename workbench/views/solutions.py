@@ -2,20 +2,21 @@
 
 from uuid import UUID
 
-from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from clustering.reports import grids, solution_charts
 from clustering.reports.column_charts import STYLES, Style, column_chart
+from clustering.reports.highlights import highlights
 from clustering.reports.scene import SHOWN_CLUSTERS, Record, Scene, cluster_records
 from workbench.access import fetch
-from workbench.forms.results import ClusterNameForm
+from workbench.forms.results import ClusterNamesForm
 from workbench.models import Run
-from workbench.services.results import SORTABLE, cluster_rename, find_clusters
-from workbench.views.run_pages import RunPage, asked_part, run_page, valid
+from workbench.services.results import SORTABLE, NameTakenError, clusters_rename, find_clusters
+from workbench.views.common import asked_page, stay
+from workbench.views.run_pages import RunPage, asked_part, run_page
 
 COLUMNS_PER_PAGE = 6
 COLUMNS_PER_CLUSTER_PAGE = 12
@@ -32,7 +33,7 @@ def solution(page: RunPage, k: int) -> HttpResponse:
     query, scene = page.request.GET, page.scene(k)
     order = query.get("sort", "cluster")
     found = find_clusters(scene.table, query.get("q", "").strip(), order)
-    listed = Paginator(range(len(found)), SHOWN_CLUSTERS).get_page(query.get("page"))
+    listed = asked_page(page.request, range(len(found)), SHOWN_CLUSTERS)
     if scene.is_crowded and len(found):
         scene = scene.showing(found.slice((listed.number - 1) * SHOWN_CLUSTERS, SHOWN_CLUSTERS))
     columns = page.column_page(scene, COLUMNS_PER_PAGE)
@@ -47,9 +48,10 @@ def solution(page: RunPage, k: int) -> HttpResponse:
         records=scene.clusters if len(found) else [],
         sortable=SORTABLE,
         order=order,
+        cards=[] if scene.is_crowded else highlights(scene),
         drivers=grids.driver_shares(scene),
         heat_map=solution_charts.heat_map_chart(scene),
-        overview=(solution_charts.size_histogram if scene.is_crowded else solution_charts.profile_lines_chart)(scene),
+        overview=solution_charts.overview_chart(scene),
         map=solution_charts.map_chart(scene),
         silhouette=solution_charts.silhouette_chart(scene),
         columns=columns,
@@ -68,7 +70,7 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
     scene = scene.showing(scene.table.slice(cluster - 1, 1))
     (record,) = scene.clusters
     columns = page.column_page(scene, COLUMNS_PER_CLUSTER_PAGE)
-    listed = Paginator(range(record["size"]), MEMBERS_PER_PAGE).get_page(page.request.GET.get("page"))
+    listed = asked_page(page.request, range(record["size"]), MEMBERS_PER_PAGE)
     members = scene.solution.members(cluster, (listed.number - 1) * MEMBERS_PER_PAGE, MEMBERS_PER_PAGE)
     examples = scene.solution.examples(cluster)
     return page.render(
@@ -77,7 +79,6 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
         scene=scene,
         solution=scene.solution,
         cluster=record,
-        proposed_name=scene.solution.clusters["name"][cluster - 1].as_py(),
         contrast=solution_charts.contrast_chart(scene),
         map=solution_charts.map_chart(scene),
         neighbors=_neighbors(scene, cluster),
@@ -94,14 +95,14 @@ def cluster(page: RunPage, k: int, cluster: int) -> HttpResponse:
 
 
 @require_POST
-def rename(request: HttpRequest, run_id: UUID, k: int, cluster: int) -> HttpResponse:
+def name_clusters(request: HttpRequest, run_id: UUID, k: int) -> HttpResponse:
     run = fetch(request, Run, run_id)
-    cluster_rename(run=run, k=k, cluster=cluster, name=valid(ClusterNameForm(request.POST)).cleaned_data["name"])
-    if request.POST.get("back") == "periods":
-        return redirect(reverse("results:periods", args=[run.id], query={"k": k}))
-    if request.POST.get("back") == "solution":
-        return redirect(reverse("results:solution", args=[run.id, k], query=asked_part(request)))
-    return redirect(reverse("results:cluster", args=[run.id, k, cluster], query=asked_part(request)))
+    try:
+        clusters_rename(run=run, k=k, names=ClusterNamesForm(request.POST).names())
+    except NameTakenError as error:
+        at_field = {"Refused-Field": f"name-{error.cluster}"}
+        return HttpResponseBadRequest(str(error), "text/plain; charset=utf-8", headers=at_field)
+    return stay(request, reverse("results:solution", args=[run.id, k]))
 
 
 def _neighbors(scene: Scene, cluster: int) -> list[Record]:

@@ -10,10 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from workbench.access import accessible, fetch, signed_in
-from workbench.forms.recipes import NameForm
+from workbench.forms.common import NameForm, cleaned
 from workbench.models import ApiToken
 from workbench.services.tokens import token_create
-from workbench.views.run_pages import valid
 
 
 @never_cache
@@ -22,7 +21,7 @@ def token_list(request: HttpRequest) -> HttpResponse:
     """A new secret goes into this answer alone: a redirect would have to keep it in a session or a cookie."""
     user, secret = signed_in(request), None
     if request.method == "POST":
-        secret = token_create(owner=user, name=valid(NameForm(request.POST)).cleaned_data["name"])
+        secret = token_create(owner=user, name=cleaned(NameForm(request.POST))["name"])
     address = request.build_absolute_uri(reverse("api:list_datasets"))
     context = {"tokens": accessible(user, ApiToken), "secret": secret, "address": address}
     return render(request, "api/tokens.html", context)

@@ -1,0 +1,63 @@
+"""The few columns in which each cluster differs most from all rows, for its card."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustering.analysis.wording import LEAST_EFFECT, abbreviate
+from clustering.reports.scene import Record, Scene, Trait
+
+MOST_FEATURES = 4
+MOST_DESCRIBED = 2
+FULL_BAR = 2.0
+"""In SDs of all rows."""
+
+
+@dataclass(frozen=True)
+class Highlight:
+    trait: Trait
+    label: str
+    value: float
+    effect: float
+
+    @property
+    def own(self) -> str:
+        return self.trait.spell(self.value, digits=2)
+
+    @property
+    def overall(self) -> str:
+        return self.trait.spell(self.trait.overall, digits=2)
+
+    @property
+    def side(self) -> str:
+        return "above" if self.effect > 0 else "below"
+
+    @property
+    def bar_percent(self) -> int:
+        return round(100 * min(1, abs(self.effect) / FULL_BAR))
+
+    @property
+    def is_described(self) -> bool:
+        return self.trait.column.role == "describe"
+
+
+def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
+    """Each shown cluster with its strongest features, and then its strongest describe-only columns."""
+    traits = [trait for column in scene.columns for trait in scene.traits(column)]
+    labels = abbreviate([trait.label for trait in traits])
+    effects = np.nan_to_num([trait.effects(scene.positions) for trait in traits])
+    # What a cluster lacks of one level follows from what it has of the others.
+    is_level = np.array([[trait.column.kind == "category"] for trait in traits])
+    strengths = np.where(is_level, effects, np.abs(effects))
+    is_feature = np.array([trait.column.role == "feature" for trait in traits])
+    cards = []
+    for place, (cluster, position) in enumerate(zip(scene.clusters, scene.positions, strict=True)):
+        ranked = np.argsort(-strengths[:, place], kind="stable")
+        ranked = ranked[strengths[ranked, place] >= LEAST_EFFECT]
+        shown = [*ranked[is_feature[ranked]][:MOST_FEATURES], *ranked[~is_feature[ranked]][:MOST_DESCRIBED]]
+        found = [
+            Highlight(traits[at], labels[traits[at].label], traits[at].values[position], effects[at, place])
+            for at in shown
+        ]
+        cards.append((cluster, found))
+    return cards
