@@ -28,7 +28,7 @@ def serve_queue(*, queue: str, name: str) -> None:
         logger.warning("Java 17 or later was not found, so %s use the local engine, with the same results.", queue)
     spark = SparkHost(settings.WORKBENCH) if wants_spark and not lacks_java else None
     runner = Runner(name, queue, spark)
-    runner.warming_stage = "Starting the worker"
+    runner.warming_stage = ("Starting the worker", 0, 0)
     threading.Thread(target=warm_up, args=[runner], name="warm-up", daemon=True).start()
     heartbeat = Heartbeat(runner, lacks_java)
     threading.Thread(target=heartbeat.run, name="heartbeat", daemon=True).start()

@@ -23,7 +23,7 @@ class Runner:
         self.queue = queue
         self.spark = spark
         self.is_busy = False
-        self.warming_stage: str | None = None
+        self.warming_stage: tuple[str, int, int] | None = None
         self.current: JobContext | None = None
 
     def drain(self) -> None:
@@ -44,7 +44,7 @@ class Runner:
         try:
             with JobContext(job, self.spark) as self.current:
                 while stage := self.warming_stage:
-                    self.current.progress(stage, 0, 0)
+                    self.current.progress(*stage)
                     time.sleep(0.05)
                 import_string(KINDS[job.kind].handler)(job, self.current)
         except Exception as error:

@@ -1,8 +1,9 @@
 """Start Spark and load the kernels while the user is still choosing a file."""
 
 import logging
-import tempfile
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -21,9 +22,11 @@ from worker.runner import Runner
 
 logger = logging.getLogger(__name__)
 
+EngineMaker = Callable[[Path], Engine]
+
 
 def warm_up(runner: Runner) -> None:
-    """Jobs wait for this, as otherwise each of Spark's processes would compile the same kernels at once."""
+    """A job waits for the compiler and for the practice that is going on. It loads the rest by itself."""
     started = time.monotonic()
     try:
         if runner.queue == Queue.RUNS and runner.spark:
@@ -42,29 +45,39 @@ def warm_up(runner: Runner) -> None:
 
 
 def _warm_engines(runner: Runner) -> None:
-    with temporary_folder() as scratch:
-        runner.warming_stage = "Loading the kernels (the very first start compiles them, in about a minute)"
-        with LocalEngine(scratch=Path(scratch)) as engine:
-            _practise(engine, Path(scratch))
-        _load_kernels_for_large_tables()
+    def show(stage: str, done: int, total: int) -> None:
+        runner.warming_stage = (stage, done, total)
+
+    # Not imported at the top, as workers for imports need no Numba.
+    import_module("clustering.precompiling").precompile(show)
+    for stage, practice in _practices(runner):
+        if runner.current:
+            return
+        show(stage, 0, 0)
+        practice()
+
+
+def _practices(runner: Runner) -> Iterator[tuple[str, Callable[[], None]]]:
+    """What most jobs need comes first. Scaled features take the float64 kernels, and whole numbers the float32."""
+    for scale in ("standard", "none"):
+        yield "Loading the kernels", partial(_sweep_small_table, lambda scratch: LocalEngine(scratch=scratch), scale)
         if runner.spark and is_embedded(settings.WORKBENCH.spark_master):
-            runner.warming_stage = "Starting Spark"
-            with runner.spark.engine(Path(scratch)) as engine:
-                _practise(engine, Path(scratch))
+            yield "Starting Spark", partial(_sweep_small_table, runner.spark.engine, scale)
+    yield "Loading the kernels", _fit_large_table
 
 
-def _load_kernels_for_large_tables() -> None:
-    """Those of the skeleton and of passes over several blocks, which the small sweeps do not reach."""
-    fit_array = import_module("clustering.kmeans.arrays").fit_array
-    fit_array(np.random.default_rng(0).random((15_000, 2)), 2)
-
-
-def _practise(engine: Engine, scratch: Path) -> None:
-    """Small sweeps with work for every slot. Whole numbers take the float32 kernels, and scaled ones the float64."""
-    run_sweep = import_module("clustering.analysis.job").run_sweep  # Not at the top: import workers need no Numba.
-    rows = np.random.default_rng(0).integers(0, 50, (200 * engine.slots, 3))
-    table = table_from(rows, engine, block_rows=200)
-    for scale in ("none", "standard"):
+def _sweep_small_table(make_engine: EngineMaker, scale: str) -> None:
+    """With work for every slot."""
+    run_sweep = import_module("clustering.analysis.job").run_sweep
+    with temporary_folder() as scratch, make_engine(Path(scratch)) as engine:
+        rows = np.random.default_rng(0).integers(0, 50, (200 * engine.slots, 3))
+        table = table_from(rows, engine, block_rows=200)
         recipe = Recipe.from_features([column.name for column in table.columns], scale=scale)
-        ks = range(2, 3 + min(engine.slots, 8))
-        run_sweep(table, recipe, ks, engine=engine, folder=Path(tempfile.mkdtemp(dir=scratch)))
+        folder = Path(scratch, "result")
+        folder.mkdir()
+        run_sweep(table, recipe, range(2, 3 + min(engine.slots, 8)), engine=engine, folder=folder)
+
+
+def _fit_large_table() -> None:
+    """For the kernels of the skeleton and of passes over several blocks."""
+    import_module("clustering.kmeans.arrays").fit_array(np.random.default_rng(0).random((15_000, 2)), 2)

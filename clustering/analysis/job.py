@@ -18,6 +18,7 @@ from clustering.analysis.storage import Publisher, Publishing
 from clustering.engines.base import Engine
 from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
+from clustering.precompiling import precompile
 from clustering.progress import Progress, silent
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.schema import Recipe
@@ -58,6 +59,7 @@ def run_sweep(
 
     publisher = Publisher(folder, publishing, scratch)
     prepared = prepare(table, recipe, engine, seed=seed, progress=progress, only=selection)
+    precompile(progress)
     sweep = Sweep(engine, ks, options, seed, progress)
     if recipe.split:
         solve_parts(sweep, recipe.split, prepared, publisher)

@@ -19,6 +19,7 @@ from clustering.kmeans.arranging import array_blocks
 from clustering.kmeans.arrays import joined, nearest_centers
 from clustering.kmeans.fitter import Fitter
 from clustering.kmeans.options import KMeansOptions, Switch
+from clustering.precompiling import precompile
 
 FLOATS = [np.float64, np.float32]
 
@@ -93,6 +94,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise TooFewRowsError(f"n_samples={len(X)} should be >= n_clusters={k}.")
         weights = _checked_weights(sample_weight, len(X))
         counted = slice(None) if weights is None or weights.all() else weights > 0
+        precompile()
         with self._engine() as engine, one_blas_thread():
             blocks = array_blocks(X[counted], None if weights is None else weights[counted])
             fitter = Fitter(engine, blocks, options, self._seed())
