@@ -1,73 +1,90 @@
-"""CSV that Excel opens rightly: UTF-8 with a byte order mark, and no text that would run as a formula."""
+"""CSV that Excel opens rightly: UTF-8 with a byte order mark, and no text that would run as a formula.
+
+The lines are those of `pyarrow.csv`, which cannot be handed numbers that are already written out.
+"""
 
 import csv
 import io
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-THREADS = 3
-PIECE_CELLS = 500_000
+from clustering.reports.streaming import map_ahead, values_repeat
+
+PIECE_BYTES = 4_000_000
 LEAST_PIECE_ROWS = 1000
+END = 2**31
+"""A place past the end of any text."""
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def csv_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """One file, in pieces, from one or more tables with the same columns."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        pending: deque[Future[bytes]] = deque()
-        for position, table in enumerate(tables):
-            if position == 0:
-                yield _header(table.column_names)
-            step = max(LEAST_PIECE_ROWS, PIECE_CELLS // table.num_columns)
-            for start in range(0, len(table), step):
-                pending.append(pool.submit(_lines, table.slice(start, step)))
-                # `pool.map` would run ahead of a slow download, and hold the whole file in memory.
-                if len(pending) > THREADS:
-                    yield pending.popleft().result()
-        yield from (piece.result() for piece in pending)
-
-
-def write_csv(tables: Iterable[pa.Table], path: Path) -> None:
-    with path.open("wb") as file:
-        file.writelines(csv_chunks(tables))
+    """One file, in pieces, from tables with the same columns."""
+    remaining = iter(tables)
+    if (first := next(remaining, None)) is not None:
+        yield _header(first.column_names)
+        yield from map_ahead(_lines, chain.from_iterable(map(_pieces, chain([first], remaining))))
 
 
 def _header(names: list[str]) -> bytes:
     line = io.StringIO()
-    csv.writer(line).writerow(_defuse(pa.array(names)).to_pylist())
+    csv.writer(line).writerow(_defused(pa.array(names)).to_pylist())
     # The writer quotes a carriage return only while it ends its own lines with one.
     return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig")
 
 
-def _lines(table: pa.Table) -> bytes:
-    cells = pa.table([_for_spreadsheets(column) for column in table.columns], names=table.column_names)
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False, batch_size=4096))
-    return sink.getvalue().to_pybytes()
+def _pieces(table: pa.Table) -> list[pa.RecordBatch]:
+    rows = max(LEAST_PIECE_ROWS, PIECE_BYTES * len(table) // max(1, table.nbytes))
+    return [piece for piece in table.to_batches(rows) if len(piece)]
 
 
-def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _lines(piece: pa.RecordBatch) -> bytes:
+    columns = piece.columns
+    floats = _float_cells([column for column in columns if column.type == pa.float64()])
+    cells = [next(floats) if column.type == pa.float64() else _cells(column) for column in columns]
+    lines = _followed_by(pc.binary_join_element_wise(*cells, ",", null_handling="replace"), "\n")
+    _, _, characters = lines.buffers()
+    return characters.to_pybytes()
+
+
+def _float_cells(columns: list[pa.Array]) -> Iterator[pa.Array]:
+    """Writing a float out takes five times as long as looking it up, and measured values repeat."""
+    values, n_rows = pa.concat_arrays(columns), len(columns[0])
+    if values_repeat(values):
+        distinct = values.view(pa.int64()).dictionary_encode()  # As bits, 0 and -0 differ.
+        cells = distinct.dictionary.view(pa.float64()).cast(pa.string()).take(distinct.indices)
+    else:
+        cells = values.cast(pa.string())
+    yield from (cells.slice(start, n_rows) for start in range(0, len(cells), n_rows))
+
+
+def _cells(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
-        return pa.chunked_array([_defuse(chunk.dictionary).take(chunk.indices) for chunk in column.chunks], pa.string())
+        return _cells(column.dictionary).take(column.indices)
     if pa.types.is_string(column.type):
-        return _defuse(column)
+        return _quoted(pc.replace_substring(_defused(column), '"', '""'))
     if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
         # Excel shows a time with a fraction of a second as minutes and seconds alone.
-        return pc.replace_substring(column.cast(pa.string()), ".000000", "")
-    return column
+        return _quoted(pc.replace_substring(column.cast(pa.string()), ".000000", ""))
+    return column.cast(pa.string())
 
 
-def _defuse(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def _quoted(texts: pa.Array) -> pa.Array:
+    return _followed_by(pc.binary_replace_slice(texts, 0, 0, '"'), '"')
+
+
+def _followed_by(texts: pa.Array, ending: str) -> pa.Array:
+    return pc.binary_replace_slice(texts, END, END, ending)
+
+
+def _defused(texts: pa.Array) -> pa.Array:
     """A leading apostrophe makes a spreadsheet take the cell as text."""
-    suspect = pc.match_substring_regex(texts, FORMULA_START)
-    if not pc.any(suspect).as_py():
+    # The patterns are slow. Of the characters that start a formula, only = and @ do not sort before the digits.
+    suspects = (pc.less(texts, "0"), pc.starts_with(texts, "="), pc.starts_with(texts, "@"))
+    if not any(found.true_count for found in suspects):
         return texts
-    is_formula = pc.and_not(suspect, pc.match_substring_regex(texts, NEGATIVE_NUMBER))
+    is_formula = pc.and_not(*(pc.match_substring_regex(texts, pattern) for pattern in (FORMULA_START, NEGATIVE_NUMBER)))
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)

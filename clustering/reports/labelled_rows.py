@@ -1,17 +1,15 @@
 """The rows of the dataset, as they were imported, with their clusters."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 from clustering.reports.scene import Names
+from clustering.reports.streaming import map_ahead
 from clustering.reports.tables import cluster_names, join_columns, label_columns, period_column
 from clustering.sources.table import Table
 
@@ -38,23 +36,9 @@ def labelled_tables(result: Result, source: Table, ks: Sequence[int], names: Nam
     )
 
 
-def parquet_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """One file, in pieces, with a row group for each table."""
-    remaining = iter(tables)
-    first = next(remaining)
-    written = io.BytesIO()
-    with pq.ParquetWriter(written, first.schema, store_schema=False) as writer:
-        for table in chain([first], remaining):
-            writer.write_table(table)
-            yield written.getvalue()
-            written.seek(0)
-            written.truncate()
-    yield written.getvalue()
-
-
 def _source_tables(source: Table) -> Iterator[pa.Table]:
     columns = [column.name for column in source.columns]
-    return (block.read(columns) for block in source.blocks)
+    return map_ahead(lambda block: block.read(columns), source.blocks)
 
 
 def _by_position(result: Result, source: Table, ks: Sequence[int]) -> Labelled:

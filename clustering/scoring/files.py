@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,20 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from clustering.reports.csv_text import write_csv
+from clustering.reports.csv_text import csv_chunks
+from clustering.reports.parquet_bytes import parquet_chunks
 
 LABEL_COLUMNS = ("cluster", "name", "distance")
 FLAG_COLUMNS = ("far", "note")
+PARQUET_SETTINGS = {"column_encoding": {"row": "DELTA_BINARY_PACKED"}, "write_statistics": False}
 
 
 def write_scores(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> None:
     """Parquet if the name ends so, else CSV. An earlier file stays until the new one is complete."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    write = _write_parquet if target.suffix.lower() == ".parquet" else write_csv
+    is_parquet = target.suffix.lower() == ".parquet"
+    chunks = parquet_chunks(tables, **PARQUET_SETTINGS) if is_parquet else csv_chunks(tables)
     with TemporaryDirectory(prefix=".writing-", dir=target.parent) as aside:
-        write(tables, Path(aside, target.name))
-        Path(aside, target.name).replace(target)
+        draft = Path(aside, target.name)
+        with draft.open("wb") as file:
+            file.writelines(chunks)
+        draft.replace(target)
 
 
 def read_scores(path: Path) -> Iterator[pa.Table]:
@@ -41,21 +46,3 @@ def first_rows(path: Path, count: int) -> pa.Table:
 def only_flagged(scores: pa.Table) -> pa.Table:
     """The rows that are far, have an unseen value or were left out."""
     return scores.filter(pc.or_kleene(scores["far"], scores["note"].is_valid()))
-
-
-def _write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
-    remaining = iter(tables)
-    first = next(remaining)
-    # Row numbers and distances hardly repeat: looking for repeats in them would double the time.
-    repetitive = ["cluster", "name", "note"]
-    with pq.ParquetWriter(
-        path,
-        first.schema,
-        use_dictionary=repetitive,
-        column_encoding={"row": "DELTA_BINARY_PACKED"},
-        compression={name: "none" if name == "distance" else "snappy" for name in first.column_names},
-        write_statistics=False,
-        store_schema=False,
-    ) as writer:
-        for table in chain([first], remaining):
-            writer.write_table(table)

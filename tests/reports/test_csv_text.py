@@ -1,10 +1,11 @@
 import csv
 import io
-from datetime import datetime, time
+from datetime import date, datetime, time
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,3 +50,27 @@ def test_whole_seconds_have_no_fraction():
 def test_other_text_and_all_numbers_come_back_exactly(text, number):
     header, row = cells(pa.table({text: [text], "number": [number]}))
     assert (header[0], row[0], float(row[1])) == (text, text, number)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.floats() | st.sampled_from([0.0, -0.0]),
+            st.none() | st.integers(-(2**63), 2**63 - 1),
+            st.none() | st.text(alphabet='a0 ,"\n\ré').map("x".__add__) | st.just(""),
+            st.none() | st.booleans(),
+            st.none() | st.dates(date(1, 1, 1)),
+        ),
+        min_size=2,
+        max_size=8,
+    ),
+    st.sampled_from([1, 200]),
+)
+def test_the_lines_are_those_of_pyarrow_whether_values_repeat_or_not(rows, repeats):
+    types = (pa.float64(), pa.int64(), pa.string(), pa.bool_(), pa.date32())
+    columns = [pa.array(values * repeats, kind) for values, kind in zip(zip(*rows, strict=True), types, strict=True)]
+    table = pa.table([*columns, columns[0][::-1], columns[2].dictionary_encode()], names=list("abcdefg")).slice(1)
+    expected = io.BytesIO()
+    pyarrow.csv.write_csv(table, expected, pyarrow.csv.WriteOptions(include_header=False))
+    _, *lines = csv_chunks([table])
+    assert b"".join(lines) == expected.getvalue()

@@ -7,7 +7,8 @@ import pytest
 
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
-from clustering.reports.labelled_rows import labelled_tables, parquet_chunks
+from clustering.reports.labelled_rows import labelled_tables
+from clustering.reports.parquet_bytes import parquet_chunks
 from clustering.sources.frames import table_from
 from tests.analysis.helpers import labels_of, rules, solve
 from tests.reports.samples import customers

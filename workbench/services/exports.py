@@ -7,7 +7,8 @@ from clustering.analysis.result import Result
 from clustering.model import Model
 from clustering.reports.csv_text import csv_chunks
 from clustering.reports.files import FILES, Export
-from clustering.reports.labelled_rows import labelled_tables, parquet_chunks, untraceable_keys
+from clustering.reports.labelled_rows import labelled_tables, untraceable_keys
+from clustering.reports.parquet_bytes import parquet_chunks
 from workbench.models import Run
 from workbench.services.records import record_of
 from workbench.services.results import cover_of, names_of
