@@ -3,10 +3,14 @@
 import os
 import re
 import subprocess
+import sys
+import threading
 from pathlib import Path
+from typing import BinaryIO
 
 OLDEST_JAVA = 17
 QUIET_LOGGING = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+START_NOTICE = "WARNING: Using incubator modules"
 
 
 def java_is_installed() -> bool:
@@ -19,3 +23,17 @@ def java_is_installed() -> bool:
         return False
     version = re.search(r'version "(\d+)', answer)
     return version is not None and int(version[1]) >= OLDEST_JAVA
+
+
+def filtered_stderr() -> BinaryIO:
+    """Standard error for a JVM: it passes on all but a notice that Spark provokes and no option turns off."""
+    reading_end, writing_end = os.pipe()
+
+    def relay() -> None:
+        with os.fdopen(reading_end, errors="replace") as lines:
+            for line in lines:
+                if not line.startswith(START_NOTICE):
+                    sys.stderr.write(line)
+
+    threading.Thread(target=relay, name="java-stderr", daemon=True).start()
+    return os.fdopen(writing_end, "wb")

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -12,10 +13,11 @@ from typing import Any, TypeVar
 
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext, cloudpickle
+from pyspark.java_gateway import launch_gateway
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
-from clustering.engines.java import QUIET_LOGGING, java_is_installed
+from clustering.engines.java import QUIET_LOGGING, filtered_stderr, java_is_installed
 from clustering.engines.local import run_job
 from clustering.engines.shipping import library_versions, run_if_alike, ship_package
 from clustering.engines.tree import Subtree, merge_all, merge_siblings
@@ -48,7 +50,13 @@ def spark_context(master: str = "local[*]", properties: Mapping[str, str] | None
         raise EngineError("Spark needs Java 17 or later, and none was found. Install it, or use the local engine.")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     settings = PROPERTIES | (EMBEDDED_PROPERTIES if is_embedded(master) else {}) | dict(properties or {})
-    return SparkContext.getOrCreate(SparkConf().setMaster(master).setAll(list(settings.items())))
+    conf = SparkConf().setMaster(master).setAll(list(settings.items()))
+    if SparkContext._gateway is None:
+        # PySpark probes for pandas as it starts, and warns of a version that only its DataFrames care about.
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark.testing")
+        with filtered_stderr() as stderr:
+            SparkContext._ensure_initialized(gateway=launch_gateway(conf, {"stderr": stderr}))
+    return SparkContext.getOrCreate(conf)
 
 
 def is_embedded(master: str) -> bool:

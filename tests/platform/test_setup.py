@@ -15,6 +15,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from clustering.engines.java import java_is_installed
+from tests.platform.services import require_java
+from tests.platform.tables import blobs
 from tests.processes import WORKBENCH, variables
 from workbench.config import PREFIX, Config, SetupError, read_config
 from workbench.models import Worker
@@ -66,6 +68,21 @@ def test_a_java_that_spark_cannot_use_counts_as_none(tmp_path, monkeypatch, answ
     java.chmod(0o755)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     assert java_is_installed() is is_usable
+
+
+def test_spark_adds_nothing_to_a_commands_output(tmp_path):
+    require_java()
+    (tmp_path / "rows.csv").write_bytes(blobs())
+    command = ["cluster", tmp_path / "rows.csv", "--k", 3, "--out", tmp_path / "out", "--engine"]
+    on_spark, on_threads = workbench(*command, "spark"), workbench(*command, "local")
+    assert on_spark.returncode == 0, on_spark.stderr
+    assert (on_spark.stdout, on_spark.stderr) == (on_threads.stdout, on_threads.stderr)
+
+
+def test_what_keeps_the_jvm_from_starting_is_still_shown():
+    require_java()
+    start = "import clustering.engines.spark as spark; spark.spark_context(properties={'spark.driver.memory': 'lots'})"
+    assert "-Xmxlots" in subprocess.run([sys.executable, "-c", start], capture_output=True, text=True).stderr
 
 
 def test_settings_are_read_from_text(tmp_path):
