@@ -1,5 +1,8 @@
 """What to tell the user about a job that raised an exception."""
 
+import errno
+import os
+
 from django.db import InterfaceError, OperationalError
 
 from clustering.errors import ClusteringError
@@ -11,7 +14,7 @@ OUT_OF_MEMORY = f"The server ran out of memory. {LESS_MEMORY}"
 SPARK_STOPPED = f"Spark stopped: it lost its master or ran out of memory. {LESS_MEMORY}"
 
 # Spark and DuckDB wrap the original error in a class of their own, but keep its words.
-NO_MEMORY = ("MemoryError", "Out of Memory")
+NO_MEMORY = ("MemoryError", "Out of Memory", os.strerror(errno.ENOMEM), "can't start new thread")
 KILLED_TASK = ("Python worker exited unexpectedly", "ExecutorLostFailure")
 
 

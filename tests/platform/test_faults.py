@@ -5,7 +5,9 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
+import uuid
 from contextlib import closing
 from pathlib import Path
 
@@ -101,8 +103,26 @@ def test_a_pointed_to_file_that_vanishes_before_its_import_is_named(visitor):
     assert list(visitor.server.data_dir.glob(f"datasets/{dataset}/*")) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit the memory of a running process.")
+def test_a_run_that_meets_a_memory_limit_says_so_and_resumes_once_there_is_room(visitor):
+    dataset = visitor.imported(noise(1_000_000))
+    visitor.server.wait_until_warm()
+    visitor.wait_until_done(visitor.start_run(visitor.imported(blobs()), RULES, "3"))
+    (worker,) = visitor.server.workers("runs")
+    usual = worker.rlimit(psutil.RLIMIT_DATA)
+    worker.rlimit(psutil.RLIMIT_DATA, (worker.memory_info().data + 40 * 2**20, usual[1]))
+    run = visitor.start_run(dataset, NOISE_RULES, "3")
+    job = visitor.wait_until_over(run)
+    worker.rlimit(psutil.RLIMIT_DATA, usual)
+    assert (job["status"], job["attempt"]) == ("failed", 1)
+    assert "ran out of memory" in visitor.get(f"/runs/{run}/").text
+    assert job_scratch(visitor.server) == []
+    visitor.post(f"/jobs/{uuid.UUID(job['id'])}/retry/").raise_for_status()
+    visitor.wait_until_done(run)
+
+
 @pytest.mark.full
-def test_a_run_that_exhausts_memory_at_every_attempt_fails_and_the_next_one_works(visitor):
+def test_a_run_whose_worker_is_killed_at_every_attempt_fails_and_the_next_one_works(visitor):
     run = start_long_run(visitor)
     for attempt in (1, 2):
         wait_for(lambda attempt=attempt: visitor.job(run)["attempt"] == attempt)

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 import redis
@@ -96,7 +97,7 @@ def test_a_backup_of_a_running_postgresql_server_restores_into_sqlite(team, tmp_
     dataset = keeper.imported(blobs())
     run = keeper.start_run(dataset, RULES, "2-4")
     keeper.wait_until_done(run)
-    keeper.post(f"/runs/{run}/k/3/clusters/1/rename/", {"name": "Größte"}).raise_for_status()
+    keeper.post(f"/runs/{run}/k/3/names/", {"name-1": "Größte"}).raise_for_status()
     before, archive = keeper.results(run), tmp_path / "backup.tar"
     assert "Größte".encode() in before["clusters.csv"]
     visitor.server.command("backup", archive)
@@ -124,14 +125,19 @@ def origin(item):
     import clustering
     return clustering.__file__
 
-context = spark_context(sys.argv[1], {"spark.driver.host": "127.0.0.1"})
-with SparkEngine(context, Path(sys.argv[2])) as engine:
-    print(*engine.map(origin, [1, 2]))
-    shipping.library_versions()["numpy"] = "0.1"
+def print_refusal(engine):
     try:
         engine.map(origin, [1, 2])
     except EngineError as error:
         print(error)
+
+context = spark_context(sys.argv[1], {"spark.driver.host": "127.0.0.1"})
+with SparkEngine(context, Path(sys.argv[2])) as engine:
+    print(*engine.map(origin, [1, 2]))
+    shipping.library_versions()["numpy"] = "0.1"
+    print_refusal(engine)
+    context.pythonVer = "3.0"  # What the driver tells executors, which compare it with their own.
+    print_refusal(engine)
 """
 
 
@@ -153,9 +159,10 @@ def test_executors_get_the_package_from_the_driver_and_a_version_mismatch_is_nam
     command = [sys.executable, "-c", ON_THE_CLUSTER, cluster.url, tmp_path]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    origins, refusal = done.stdout.splitlines()
+    origins, other_library, other_python = done.stdout.splitlines()
     assert [path.startswith(str(tmp_path / "code-")) for path in origins.split()] == [True, True]
-    assert re.search(r"has numpy \S+ instead of 0\.1", refusal)
+    assert re.search(r"has numpy \S+ instead of 0\.1", other_library)
+    assert other_python == f"The Spark executors need Python {sysconfig.get_python_version()}, as here."
 
 
 @pytest.mark.full

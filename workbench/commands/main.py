@@ -20,6 +20,8 @@ def main() -> None:
             import_module("django.core.management").execute_from_command_line()
     except ClusteringError as error:
         sys.exit(f"workbench: {error}")
+    except MemoryError:
+        sys.exit("workbench: There is not enough memory. Try fewer features, a smaller k or a sample of the rows.")
     except KeyboardInterrupt:
         sys.exit(130)
 
