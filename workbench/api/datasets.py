@@ -21,7 +21,8 @@ from workbench.api.jobs import JobOut
 from workbench.models import Dataset
 from workbench.services.datasets import dataset_from_sample, dataset_import_again, dataset_point_to, dataset_upload
 from workbench.services.deletion import dataset_delete
-from workbench.views.datasets import rejects
+from workbench.services.exports import rejects_stream
+from workbench.views.common import attachment
 
 router = Router(tags=["Datasets"])
 SampleKey = Literal[tuple(SAMPLES)]  # type: ignore[valid-type]
@@ -79,10 +80,14 @@ class ProposalOut(BaseModel):
     reasons: list[str]
 
 
-def manifest_of(dataset: Dataset) -> Manifest:
+def imported(dataset: Dataset) -> Dataset:
     if not dataset.is_ready:
         raise ClusteringError(f"“{dataset.name}” has not been imported. Its job says why.")
-    return dataset.stored().manifest
+    return dataset
+
+
+def manifest_of(dataset: Dataset) -> Manifest:
+    return imported(dataset).stored().manifest
 
 
 @router.get("/datasets", response=Page[DatasetOut])
@@ -133,8 +138,8 @@ def get_import(request: HttpRequest, dataset_id: UUID) -> Manifest:
 @router.post("/datasets/{dataset_id}/import", response={202: DatasetOut})
 def import_again(request: HttpRequest, dataset_id: UUID, body: Reading) -> Dataset:
     """Reads the files with these options. If the dataset has runs, it stays as it is and the answer is a copy."""
-    imported = dataset_import_again(dataset=fetch(request, Dataset, dataset_id), options=body)
-    return fetch(request, Dataset, imported.id)
+    dataset = dataset_import_again(dataset=fetch(request, Dataset, dataset_id), options=body)
+    return fetch(request, Dataset, dataset.id)
 
 
 @router.get("/datasets/{dataset_id}/columns", response=Page[ColumnSummary])
@@ -145,7 +150,7 @@ def list_columns(request: HttpRequest, dataset_id: UUID, paging: Query[Paging]) 
 @router.get("/datasets/{dataset_id}/rejects", openapi_extra=FILE_RESPONSE)
 def download_rejects(request: HttpRequest, dataset_id: UUID) -> object:
     """The rejected rows and unreadable cells, as CSV."""
-    return rejects(request, dataset_id)
+    return attachment(rejects_stream(dataset=imported(fetch(request, Dataset, dataset_id))), "rejects.csv")
 
 
 @router.get("/datasets/{dataset_id}/proposal", response=ProposalOut)

@@ -17,9 +17,9 @@ from clustering.reports.scene import Names
 from workbench.access import fetch
 from workbench.api.common import FILE_RESPONSE, Input, Page, Paging, Row, Text
 from workbench.forms.results import MOST_NOTE_CHARACTERS
-from workbench.models import ChosenK, Run
+from workbench.models import Run
 from workbench.services.exports import DOWNLOADS, Download, downloads_of
-from workbench.services.results import cluster_rename, k_choose, k_unchoose, names_of
+from workbench.services.results import cluster_rename, cover_of, k_choose, k_unchoose, names_of
 from workbench.views.exports import export_response
 
 router = Router(tags=["Results"])
@@ -86,12 +86,12 @@ def _one_k(request: HttpRequest, run_id: UUID, k: int) -> tuple[Result, list[int
 def get_result(request: HttpRequest, run_id: UUID) -> ResultOut:
     """The recommended k with its reasons, and what became of the rows."""
     run, result = finished(request, run_id)
-    chosen = ChosenK.objects.filter(run=run).first()
+    cover = cover_of(run)
     return ResultOut(
         ks=result.ks,
         skipped_ks=result.skipped,
         recommendation=result.recommendation,
-        chosen=Choice(k=chosen.k, note=chosen.note) if chosen else None,
+        chosen=Choice(k=cover.chosen_k, note=cover.note) if cover.chosen_k else None,
         n_rows=result.overall.n_rows,
         n_clustered=result.overall.n_kept,
         features=list(result.info.fitted.feature_names),

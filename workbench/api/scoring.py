@@ -17,7 +17,7 @@ from workbench.api.common import FILE_RESPONSE, Input, Location, Name, Page, Row
 from workbench.api.jobs import JobOut
 from workbench.models import Dataset, Run, Scoring, UploadedModel
 from workbench.services import scoring as services
-from workbench.views.scoring import download
+from workbench.views.common import attachment
 
 router = Router(tags=["Scoring"])
 ScoreFile = Literal[tuple(services.SCORE_FILES)]  # type: ignore[valid-type]
@@ -119,7 +119,8 @@ def get_scoring_report(request: HttpRequest, scoring_id: UUID) -> Report:
 
 @router.get("/scorings/{scoring_id}/files/{score_file}", openapi_extra=FILE_RESPONSE)
 def download_scores(request: HttpRequest, scoring_id: UUID, score_file: ScoreFile) -> object:  # type: ignore[valid-type]
-    return download(request, scoring_id, score_file)
+    scoring = fetch(request, Scoring, scoring_id)
+    return attachment(services.scoring_stream(scoring=scoring, name=score_file), score_file)
 
 
 @router.get("/models", response=Page[ModelOut])
@@ -156,5 +157,5 @@ def get_model_sql(request: HttpRequest, model_id: UUID, query: Query[SqlQuery]) 
 
 def _sql(origin: Run | UploadedModel, query: SqlQuery) -> SqlOut:
     model = services.model_of(origin)
-    k = services.default_k(origin, model) if query.k is None else query.k
+    k = services.solution_k(origin, model, query.k)
     return SqlOut(sql=model_sql(model, k, query.dialect, query.table))

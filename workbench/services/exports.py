@@ -1,17 +1,23 @@
-"""The downloads of a run: the library's files, and those that need its dataset or its model."""
+"""Downloads: a run's files, some of which need its dataset or its model, and a dataset's rejects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
 
 from clustering.analysis.result import Result
-from clustering.model import Model
 from clustering.reports.csv_text import csv_chunks
 from clustering.reports.files import FILES, Export
 from clustering.reports.labelled_rows import labelled_tables, untraceable_keys
 from clustering.reports.parquet_bytes import parquet_chunks
-from workbench.models import Run
+from clustering.sources.dataset import REJECT_COLUMNS
+from workbench.models import Dataset, Run
 from workbench.services.records import record_of
 from workbench.services.results import cover_of, names_of
+from workbench.services.scoring import model_of
+
+REJECTS_PER_CHUNK = 10_000
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,14 @@ class Download:
 DOWNLOADS = (
     Download("report.html", "To present", "Report", "The clusters, their profiles and the evidence. Opens offline."),
     Download("workbook.xlsx", "To present", "Excel workbook", "The recommendation and the tables, a sheet for each."),
+    Download("rows.csv", "Rows", "Your rows with their cluster", "All columns of the dataset, with cluster and name."),
+    Download("rows.parquet", "Rows", "The same as Parquet", "Smaller and typed; best for large data."),
+    Download("assignments.csv", "Rows", "Assignments", "Each row’s number, id and cluster."),
     Download("profiles.csv", "Tables", "Profiles", "Mean, SD, range and quartiles of each cluster, in your units."),
     Download("profiles_wide.csv", "Tables", "Profiles, wide", "One row for each cluster, with features side by side."),
     Download("categories.csv", "Tables", "Categories", "Each value’s share and lift in each cluster."),
     Download("clusters.csv", "Tables", "Clusters", "Name, size, cohesion, description and rule of each cluster."),
     Download("metrics.csv", "Tables", "Metrics", "Every metric and the verdict for each k."),
-    Download("assignments.csv", "Rows", "Assignments", "Each row’s number, id and cluster."),
-    Download("rows.csv", "Rows", "Your rows with their cluster", "All columns of the dataset, with cluster and name."),
-    Download("rows.parquet", "Rows", "The same as Parquet", "Smaller and typed; best for large data."),
     Download("recipe.json", "To use again", "Recipe", "The rules of this run."),
     Download("model.json", "To use again", "Model", "The fitted rules, centres and names of every k, to score with."),
     Download("record.json", "To use again", "Record", "The data’s hash, recipe, seed and versions, to repeat the run."),
@@ -62,5 +68,16 @@ def export_stream(*, run: Run, result: Result, name: str, k: int | None = None) 
     if name == "record.json":
         return [record_of(run, result).to_json().encode()]
     if name == "model.json":
-        return [Model.from_result(result, names, run.dataset.stored().manifest.options).to_json().encode()]
+        return [model_of(run).to_json().encode()]
     return FILES[name](Export(result, ks, names, cover_of(run)))
+
+
+def rejects_stream(*, dataset: Dataset) -> Iterable[bytes]:
+    """The rejected rows and unreadable cells of a dataset that is ready, as CSV."""
+    return csv_chunks(_reject_tables(dataset.stored().rejects()))
+
+
+def _reject_tables(rows: Iterator[list[str]]) -> Iterator[pa.Table]:
+    yield pa.table({name: [] for name in REJECT_COLUMNS})  # The header, should there be no rejects.
+    while batch := list(islice(rows, REJECTS_PER_CHUNK)):
+        yield pa.Table.from_pylist([dict(zip(REJECT_COLUMNS, row, strict=True)) for row in batch])

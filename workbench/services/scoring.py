@@ -16,11 +16,11 @@ from clustering.recipes.frozen import plan_for_table, scoring_plan
 from clustering.reports.csv_text import csv_chunks
 from clustering.scoring.files import only_flagged, read_scores
 from workbench.job_kinds import SCORE
-from workbench.models import ChosenK, Dataset, Run, Scoring, UploadedModel, User
+from workbench.models import Dataset, Run, Scoring, UploadedModel, User
 from workbench.services.datasets import LONGEST_NAME, check_location, filling, keep_uploads, location_name
 from workbench.services.deletion import remove_on_commit
 from workbench.services.jobs import job_submit
-from workbench.services.results import names_of
+from workbench.services.results import cover_of, names_of
 
 Origin = Run | UploadedModel
 SCORE_FILES = ("scores.csv", "scores.parquet", "flagged.csv")
@@ -55,9 +55,11 @@ def model_of(origin: Origin) -> Model:
     return Model.from_result(result, names_of(origin), origin.dataset.stored().manifest.options)
 
 
-def default_k(origin: Origin, model: Model) -> int:
-    chosen = ChosenK.objects.filter(run=origin).first() if isinstance(origin, Run) else None
-    return chosen.k if chosen else model.recommended_k
+def solution_k(origin: Origin, model: Model, asked: int | None) -> int:
+    """The k that was asked for, or else the chosen or the recommended one. A k that the model lacks is refused."""
+    if asked is None and isinstance(origin, Run):
+        asked = cover_of(origin).chosen_k
+    return model.solution(asked).k
 
 
 def scoring_create(
@@ -70,7 +72,7 @@ def scoring_create(
 ) -> Scoring:
     """`data` is a dataset, uploaded files, or a path or address. What can be refused now is, and not in the job."""
     model = model_of(origin)
-    solution = model.solution(default_k(origin, model) if k is None else k)
+    solution = model.solution(solution_k(origin, model, k))
     scoring_plan(model.fitted, as_of=as_of)
     scoring = Scoring(owner=owner, model_name=origin.name, k=solution.k, as_of=as_of)
     scoring.run, scoring.uploaded_model = (origin, None) if isinstance(origin, Run) else (None, origin)

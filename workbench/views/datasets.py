@@ -1,10 +1,7 @@
 """The list of datasets, a dataset's page, and the settings of its import."""
 
-from collections.abc import Iterator
-from itertools import islice
 from uuid import UUID
 
-import pyarrow as pa
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -12,8 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from clustering.reports.csv_text import csv_chunks
-from clustering.sources.dataset import REJECT_COLUMNS
 from workbench.access import accessible, fetch, signed_in
 from workbench.forms.common import NameForm, cleaned
 from workbench.forms.datasets import ImportForm
@@ -21,6 +16,7 @@ from workbench.models import Dataset
 from workbench.services.column_views import ColumnView, cell_texts
 from workbench.services.datasets import dataset_import_again, dataset_options
 from workbench.services.deletion import dataset_delete, folder_bytes
+from workbench.services.exports import rejects_stream
 from workbench.views import adding_data
 from workbench.views.common import asked_page, asked_search, attachment, job_list_context, stay
 
@@ -28,7 +24,6 @@ COLUMNS_PER_PAGE = 50
 SHOWN_ROWS = 10
 SHOWN_VALUES = 3
 SHOWN_RUNS = 5
-REJECTS_PER_CHUNK = 10_000
 
 
 @require_safe
@@ -104,12 +99,7 @@ def rejects(request: HttpRequest, dataset_id: UUID) -> StreamingHttpResponse:
     dataset = fetch(request, Dataset, dataset_id)
     if not dataset.is_ready:
         raise Http404
-    return attachment(csv_chunks(_reject_tables(dataset.stored().rejects())), "rejects.csv")
-
-
-def _reject_tables(rows: Iterator[list[str]]) -> Iterator[pa.Table]:
-    while batch := list(islice(rows, REJECTS_PER_CHUNK)):
-        yield pa.Table.from_pylist([dict(zip(REJECT_COLUMNS, row, strict=True)) for row in batch])
+    return attachment(rejects_stream(dataset=dataset), "rejects.csv")
 
 
 @require_POST

@@ -26,13 +26,13 @@ from workbench.models import Dataset, Run, Scoring, UploadedModel
 from workbench.services.scoring import (
     SCORE_FILES,
     Origin,
-    default_k,
     model_delete,
     model_of,
     model_upload,
     scoring_create,
     scoring_delete,
     scoring_stream,
+    solution_k,
 )
 from workbench.views import adding_data
 from workbench.views.common import attachment, go_to, job_list_context
@@ -132,7 +132,7 @@ def _page(request: HttpRequest, origin: Origin, template: str, context: dict[str
         data = _chosen_data(request)
         return go_to(request, scoring_create(owner=user, origin=origin, data=data, k=asked["k"], as_of=asked["as_of"]))
     model = model_of(origin)
-    k = model.solution(asked["k"] or default_k(origin, model)).k
+    k = solution_k(origin, model, asked["k"])
     needed = [(column.name, KIND_WORDS[column.kind]) for column in needed_inputs(model.fitted)]
     context |= {
         "model": model,
@@ -167,7 +167,7 @@ def _chosen_data(request: HttpRequest) -> Dataset | Sequence[UploadedFile] | str
 
 def _query_file(request: HttpRequest, origin: Origin) -> HttpResponseBase:
     model, asked = model_of(origin), cleaned(ScoringForm(request.GET))
-    k, dialect = asked["k"] or default_k(origin, model), asked["dialect"]
+    k, dialect = solution_k(origin, model, asked["k"]), asked["dialect"]
     sql = model_sql(model, k, dialect, asked["table"])
     return attachment([sql.encode()], f"clusters_k{k}_{dialect}.sql")
 
