@@ -37,11 +37,16 @@ def match_centers(source: np.ndarray, target: np.ndarray) -> Matching:
 
     source_gap, target_gap = _gaps(cdist(source, source)), _gaps(cdist(target, target))
     distance = cdist(source, target)
-    gap = np.minimum.outer(source_gap, target_gap)
-    unmoved = np.isfinite(gap) & (distance < UNMOVED_SHARE * gap)
-    spoken_for = np.logical_or.outer(unmoved.any(axis=1), unmoved.any(axis=0))
-    rows, columns = linear_sum_assignment(np.where(spoken_for & ~unmoved, np.inf, distance**2))
-    quality = 1 - distance[rows, columns] / gap[rows, columns]
+    nearest = distance.argmin(axis=1)
+    gap = np.minimum(source_gap, target_gap[nearest])
+    unmoved = np.isfinite(gap) & (distance.min(axis=1) < UNMOVED_SHARE * gap)
+    partners = np.where(unmoved, nearest, -1)
+    free_sources, free_targets = np.flatnonzero(~unmoved), np.setdiff1d(np.arange(len(target)), partners)
+    rows, columns = linear_sum_assignment(distance[np.ix_(free_sources, free_targets)] ** 2)
+    partners[free_sources[rows]] = free_targets[columns]
+    rows = np.flatnonzero(partners >= 0)
+    columns = partners[rows]
+    quality = 1 - distance[rows, columns] / np.minimum(source_gap[rows], target_gap[columns])
     return Matching(rows + 1, columns + 1, quality.clip(min=0))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -51,15 +50,14 @@ def _by_key(result: Result, source: Table, ks: Sequence[int]) -> Labelled:
     keys = result.info.fitted.id_columns
     groups = _key_texts(pa.concat_tables(block.ids for block in blocks), keys)
     order = pc.sort_indices(groups)
-    groups = groups.take(order).to_numpy()
+    groups = groups.take(order).combine_chunks()
     clusters = {k: pa.concat_arrays([block.clusters[k] for block in blocks]).take(order) for k in ks}
     periods = pa.chunked_array(block.period for block in blocks).take(order) if result.split else None
     for rows in _source_tables(source):
         # Searching the sorted keys for a block's distinct ones spares each block a hash table of all groups.
         own = _key_texts(rows, keys).combine_chunks().dictionary_encode()
-        wanted = own.dictionary.to_numpy(zero_copy_only=False)
-        places = np.searchsorted(groups, wanted).clip(max=len(groups) - 1)
-        found = pa.array(places, mask=groups[places] != wanted).take(own.indices)
+        places = pc.search_sorted(groups[:-1], own.dictionary)  # A key above all others meets the last.
+        found = pc.if_else(pc.equal(groups.take(places), own.dictionary), places, None).take(own.indices)
         yield (
             rows,
             None if periods is None else periods.take(found),
