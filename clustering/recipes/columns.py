@@ -36,8 +36,8 @@ class Scope:
         self._columns[column.name.casefold()] = column
 
     def find(self, name: str) -> Column:
-        if name in self:
-            return self._columns[name.casefold()]
+        if column := self._columns.get(name.casefold()):
+            return column
         if close := difflib.get_close_matches(name.casefold(), self._columns, n=1):
             raise RecipeError(f"There is no column “{name}”. Did you mean “{self._columns[close[0]].name}”?")
         names = [f"“{column.name}”" for column in self._columns.values()]

@@ -1,40 +1,24 @@
 """Derived columns and row filters, as typed SQL expressions."""
 
-from collections.abc import Iterator, Mapping
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import DATED, KIND_WORDS, TIMED, Scope
+from clustering.recipes.columns import KIND_WORDS, Scope
+from clustering.recipes.date_parts import DATE_PARTS, date_part
 from clustering.recipes.schema import DatePart, Derived
-from clustering.recipes.sql import query, quote
-from clustering.sources.table import ARROW_TYPES, Kind
+from clustering.recipes.sql import quote, select
+from clustering.sources.table import ARROW_TYPES, Column, Kind
 
-DAYS = "(extract(epoch from {of}) / 86400)"
-DATE_PARTS: dict[DatePart, tuple[str, tuple[Kind, ...], Kind]] = {
-    # The SQL, the kinds that it accepts and the kind that it gives.
-    "year": ("extract(year from {of})", DATED, "integer"),
-    "quarter": ("extract(quarter from {of})", DATED, "integer"),
-    "month": ("extract(month from {of})", DATED, "integer"),
-    "week": ("extract(week from {of})", DATED, "integer"),
-    "day": ("extract(day from {of})", DATED, "integer"),
-    "day_of_year": ("extract(doy from {of})", DATED, "integer"),
-    "weekday": ("extract(isodow from {of})", DATED, "integer"),
-    "hour": ("extract(hour from {of})", TIMED, "integer"),
-    "minute": ("extract(minute from {of})", TIMED, "integer"),
-    "time_of_day": ("extract(hour from {of}) + extract(minute from {of}) / 60.0", TIMED, "number"),
-    "days_since": (f"{DAYS} - extract(epoch from DATE '{{date}}') / 86400", DATED, "number"),
-    "days_until": (f"extract(epoch from DATE '{{date}}') / 86400 - {DAYS}", DATED, "number"),
-}
-MICROSECONDS_IN = {"day": 86_400_000_000, "hour": 3_600_000_000, "minute": 60_000_000}
-CYCLIC_PARTS: dict[DatePart | None, tuple[str, int, int, int]] = {
-    # Plain arithmetic takes a tenth of a query's time: the unit, the period, its place on 1 January 1970 and its start.
-    "weekday": ("day", 7, 3, 1),
-    "hour": ("hour", 24, 0, 0),
-    "minute": ("minute", 60, 0, 0),
-}
+CASTS: dict[Kind, str] = {"number": "CAST({} AS DOUBLE)", "boolean": "CAST({} AS UTINYINT)"}
+"""DuckDB hands bytes to Arrow several times as fast as bits."""
+FORMULAS_REMEMBERED = 1024
 
 
 @dataclass(frozen=True)
@@ -45,27 +29,25 @@ class Expression:
     reads: tuple[str, ...]
     kind: Kind
     part: DatePart | None = None
-
-    def evaluate(self, columns: Mapping[str, pa.ChunkedArray]) -> pa.ChunkedArray:
-        if self.part in CYCLIC_PARTS:
-            return _cyclic_part(columns[self.reads[0]], *CYCLIC_PARTS[self.part])
-        value = f"CAST({self.sql} AS DOUBLE)" if self.kind == "number" else self.sql
-        finite = "CASE WHEN isfinite(value) THEN value END" if self.kind == "number" else "value"
-        with _naming(self.name):
-            inputs = {name: columns[name] for name in self.reads}
-            result = query(f"SELECT {finite} FROM (SELECT {value} AS value FROM input)", inputs)
-        return result.column(0).cast(ARROW_TYPES[self.kind])
+    date: datetime.date | None = None
 
 
-def names_read(rule: Derived | str) -> list[str]:
+def evaluate(expressions: Sequence[Expression], columns: Mapping[str, pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """Of expressions that do not read one another. A query has a fixed cost, so the formulas share one."""
+    formulas = [expression for expression in expressions if not expression.part]
+    results = iter(_run(formulas, columns) if formulas else ())
+    return [
+        date_part(columns[each.reads[0]], each.part, each.date) if each.part else next(results) for each in expressions
+    ]
+
+
+def names_read(rule: Derived | str) -> tuple[str, ...]:
     """The columns that a derived column or a filter refers to."""
     if isinstance(rule, Derived) and rule.formula is None:
-        return [str(rule.of)]
-    from clustering.recipes.formulas import names_in  # sqlglot is slow to load.
-
+        return (str(rule.of),)
     name, formula = (rule, rule) if isinstance(rule, str) else (rule.name, str(rule.formula))
     with _naming(name):
-        return names_in(formula)
+        return _names_in(formula)
 
 
 def derived_expression(rule: Derived, scope: Scope) -> Expression:
@@ -75,10 +57,10 @@ def derived_expression(rule: Derived, scope: Scope) -> Expression:
     with _naming(rule.name):
         source = scope.find(str(rule.of))
         if source.kind not in accepted:
-            part = "date" if rule.date else rule.part.replace("_", " ")
+            part = "date" if rule.part.startswith("days_") else rule.part.replace("_", " ")
             raise RecipeError(f"“{source.name}” holds {KIND_WORDS[source.kind]}, so it has no {part}.")
     sql = template.format(of=quote(source.name), date=rule.date)
-    return Expression(rule.name, sql, (source.name,), kind, rule.part)
+    return Expression(rule.name, sql, (source.name,), kind, rule.part, rule.date)
 
 
 def filter_expression(formula: str, scope: Scope) -> Expression:
@@ -88,29 +70,50 @@ def filter_expression(formula: str, scope: Scope) -> Expression:
     return expression
 
 
-def _cyclic_part(moments: pa.ChunkedArray, unit: str, period: int, offset: int, start: int) -> pa.ChunkedArray:
-    is_date = moments.type == ARROW_TYPES["date"]
-    ticks = moments.cast(pa.int32() if is_date else pa.int64()).fill_null(0).to_numpy()
-    steps = (ticks if is_date else ticks // MICROSECONDS_IN[unit]) + offset
-    whole_periods = steps // period  # NumPy's // by a constant is vectorised, and its % is not.
-    whole_periods *= period
-    steps -= whole_periods
-    steps += start
-    missing = moments.is_null().to_numpy() if moments.null_count else None
-    return pa.chunked_array([pa.array(steps.astype("int64", copy=False), mask=missing)])
+def _run(formulas: Sequence[Expression], columns: Mapping[str, pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    inputs = pa.table({name: columns[name] for formula in formulas for name in formula.reads})
+    try:
+        results = select([CASTS.get(formula.kind, "{}").format(formula.sql) for formula in formulas], inputs)
+    except RecipeError:
+        for formula in formulas:  # To find the one at fault.
+            with _naming(formula.name):
+                select([formula.sql], inputs)
+        raise
+    return [_tidied(values, formula.kind) for formula, values in zip(formulas, results.columns, strict=True)]
+
+
+def _tidied(values: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
+    if kind != "number":
+        return values.cast(ARROW_TYPES[kind])
+    is_finite = pc.is_finite(values)
+    return values if pc.all(is_finite).as_py() else pc.if_else(is_finite, values, None)
 
 
 def _formula_expression(name: str, formula: str, scope: Scope) -> Expression:
-    from clustering.recipes.formulas import names_in, to_sql  # sqlglot is slow to load.
-
     with _naming(name):
-        reads = {column.name: column.kind for column in map(scope.find, names_in(formula))}
+        reads = tuple(dict.fromkeys(map(scope.find, _names_in(formula))))
         if not reads:
             raise RecipeError("A formula must use at least one column.")
-        sql = to_sql(formula, scope)
-        # One row of nulls is enough for DuckDB to check the types and to tell the result's.
-        nulls = {column: pa.nulls(1, ARROW_TYPES[kind]) for column, kind in reads.items()}
-        return Expression(name, sql, tuple(reads), _kind_of(query(f"SELECT {sql} FROM input", nulls).column(0).type))
+        sql, kind = _compile(formula, reads)
+    return Expression(name, sql, tuple(column.name for column in reads), kind)
+
+
+# The preview and scoring plan the same formulas again and again.
+@lru_cache(FORMULAS_REMEMBERED)
+def _names_in(formula: str) -> tuple[str, ...]:
+    from clustering.recipes.formulas import names_in  # sqlglot is slow to load.
+
+    return tuple(names_in(formula))
+
+
+@lru_cache(FORMULAS_REMEMBERED)
+def _compile(formula: str, reads: tuple[Column, ...]) -> tuple[str, Kind]:
+    from clustering.recipes.formulas import to_sql
+
+    sql = to_sql(formula, Scope(reads))
+    # One row of nulls is enough for DuckDB to check the types and to tell the result's.
+    nulls = pa.table({column.name: pa.nulls(1, ARROW_TYPES[column.kind]) for column in reads})
+    return sql, _kind_of(select([sql], nulls).column(0).type)
 
 
 def _kind_of(arrow_type: pa.DataType) -> Kind:

@@ -24,6 +24,7 @@ FUNCTIONS = {
 }  # fmt: skip
 ALLOWED = {*COMPARISONS, *OPERATORS, *FUNCTIONS.values()}
 MAY_BE_UNDEFINED = (exp.Div, exp.Mod, exp.Pow, exp.Sqrt, exp.Exp, exp.Ln, exp.Log)
+KEEP_UNDEFINED = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Neg, exp.Abs, exp.Sqrt, exp.Ln)
 CHAINS = (exp.Add, exp.Sub, exp.Mul, exp.And, exp.Or, exp.DPipe)
 
 
@@ -42,14 +43,26 @@ def parse_with_doubles(formula: str, scope: Scope) -> exp.Expr:
 
 
 def to_sql(formula: str, scope: Scope) -> str:
-    """DuckDB SQL in which numbers are doubles, and an undefined result such as 1/0 is missing."""
+    """DuckDB SQL in which numbers are doubles. An undefined step, such as 1/0, counts as missing or spoils the result.
+
+    The caller takes a result that is not finite for missing.
+    """
     tree = parse_with_doubles(formula, scope)
     # DuckDB would take NaN for the largest number, so that `0/0 > 5` held.
-    for node in list(tree.find_all(*MAY_BE_UNDEFINED)):
+    for node in list(filter(_needs_guard, tree.find_all(*MAY_BE_UNDEFINED))):
         guard = sqlglot.parse_one("list_filter([x], lambda value: isfinite(value))[1]", read="duckdb")
         node.replace(guard)
         next(guard.find_all(exp.Array)).set("expressions", [node])
     return tree.sql("duckdb", comments=False)
+
+
+def _needs_guard(node: exp.Expr) -> bool:
+    """Not if all that encloses it turns a value that is not finite into another such."""
+    while parent := node.parent:
+        if not isinstance(parent, KEEP_UNDEFINED):
+            return True
+        node = parent
+    return False
 
 
 def _parse(formula: str) -> exp.Expr:

@@ -5,7 +5,7 @@ rows does not, and the columns that it read are not asked for.
 """
 
 import datetime
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from clustering.errors import RecipeError
 from clustering.recipes.columns import NUMERIC, Scope, in_words
@@ -21,16 +21,19 @@ def scoring_plan(fitted: FittedRecipe, absent: Collection[str] = (), as_of: date
     recipe, scope = fitted.recipe, Scope(all_columns(fitted))
     if as_of and not fitted.as_of:
         raise RecipeError("The rules have no recency, so there is nothing to count up to a date.")
-    named = [(rule, scope.find(name)) for rule in recipe.columns for name in rule.names if name in scope]
     changes = {
         "sample": 1,
         # A repeated row has a cluster like any other, but would count twice in its group's summaries.
         "drop_duplicates": recipe.drop_duplicates if recipe.group else False,
         "group": _dated(recipe.group, as_of) if recipe.group and as_of else recipe.group,
-        "columns": tuple(_for_scoring(rule, column, column.name in absent) for rule, column in named),
+        "columns": tuple(kept for rule in recipe.columns for kept in _for_scoring(rule, scope, absent)),
         "split": recipe.split if recipe.split and recipe.split.fit == "each" else None,
     }
-    return make_plan(recipe.model_copy(update=changes), fitted.inputs)
+    plan = make_plan(recipe.model_copy(update=changes), fitted.inputs)
+    derived = tuple(rule for rule in recipe.derived if rule.name in plan.needed)
+    if derived == recipe.derived:
+        return plan
+    return make_plan(plan.recipe.model_copy(update={"derived": derived}), fitted.inputs)
 
 
 def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datetime.date | None = None) -> Plan:
@@ -46,7 +49,8 @@ def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datet
 
 def needed_inputs(fitted: FittedRecipe) -> tuple[Column, ...]:
     """The columns that the labels depend on."""
-    return scoring_plan(fitted, absent=fitted.id_columns).inputs
+    copied_ids = [column.name for column in fitted.inputs if column.name in fitted.id_columns]
+    return scoring_plan(fitted, absent=copied_ids).inputs
 
 
 def loose_ids(fitted: FittedRecipe) -> list[Column]:
@@ -99,11 +103,15 @@ def _dated(group: Group, as_of: datetime.date) -> Group:
     return group.model_copy(update={"aggregates": aggregates})
 
 
-def _for_scoring(rule: ColumnRule, column: Column, is_absent: bool) -> ColumnRule:
+def _for_scoring(rule: ColumnRule, scope: Scope, absent: Collection[str]) -> Iterator[ColumnRule]:
     """A column that is neither a feature nor an id keeps the rules that remove rows or that formulas see."""
-    changes: dict[str, object] = {"names": (column.name,)}
-    if rule.role != "feature" and (rule.role != "id" or is_absent):
-        changes |= {"role": "ignore", "outliers": "drop" if rule.outliers == "drop" else "keep"}
-        if rule.has_fitted_fill or column.kind not in (*NUMERIC, "text"):
-            changes["fill"] = None
-    return rule.model_copy(update=changes)
+    if rule.role == "feature":
+        yield rule
+        return
+    for column in (scope.find(name) for name in rule.names if name in scope):
+        changes: dict[str, object] = {"names": (column.name,)}
+        if rule.role != "id" or column.name in absent:
+            changes |= {"role": "ignore", "outliers": "drop" if rule.outliers == "drop" else "keep"}
+            if rule.has_fitted_fill or column.kind not in (*NUMERIC, "text"):
+                changes["fill"] = None
+        yield rule.model_copy(update=changes)

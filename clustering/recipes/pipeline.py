@@ -1,11 +1,11 @@
 """A recipe's passes over a table. Scoring takes the same steps with the statistics given."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +14,22 @@ from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
 from clustering.errors import RecipeError
 from clustering.progress import Progress, silent
+from clustering.recipes.cleaning import read_block, select_rows
 from clustering.recipes.columns import Scope, in_words
-from clustering.recipes.encoding import Points, owners, repair, select_rows, to_points
-from clustering.recipes.exchanges import count_parts, grouped, without_duplicates
+from clustering.recipes.duplicates import without_duplicates
+from clustering.recipes.encoding import Points, kept_values, kept_weights, owners, to_points
+from clustering.recipes.exchanges import count_parts
 from clustering.recipes.fitted import FittedRecipe
-from clustering.recipes.fitting import fit_encodings, fit_projection, fit_repairs, require_rows
+from clustering.recipes.fitting import fit_encodings
+from clustering.recipes.grouping import grouped
+from clustering.recipes.passes import Passes
+from clustering.recipes.pca import fit_projection
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
-from clustering.recipes.rows import Rows, RowSource, Tally, read_block
+from clustering.recipes.repairs import fit_repairs, repair
+from clustering.recipes.rows import Rows, RowSource, Tally
 from clustering.recipes.schema import Recipe
-from clustering.recipes.splitting import drop_rows_in_no_part, part_names
+from clustering.recipes.splitting import drop_rows_in_no_part, name_parts
 from clustering.sources.table import Table
 
 STAGE = "Applying the rules"
@@ -46,7 +52,6 @@ class _Written:
 
     blocks: list[Ref[PreparedBlock]]
     sizes: list[int]
-    tally: Tally
     low: np.ndarray
     high: np.ndarray
 
@@ -66,14 +71,14 @@ def prepare(
     plan = make_plan(recipe, table.columns)
     progress(STAGE, 0, STEPS)
     source = select_source(plan, table, engine, seed, as_of={})
-    require_rows(source.n_rows, source.tally)
-    source = replace(source, read=partial(_read_in_parts, plan, source.read))
+    passes = Passes(source.then(partial(drop_rows_in_no_part, plan)), engine)
     progress(STAGE, 1, STEPS)
-    repairs = fit_repairs(plan, source, engine)
+    repairs = fit_repairs(plan, passes)
     if only:
-        source = replace(source, read=partial(_read_chosen, only, source.read))
+        passes.add_step(partial(_drop_unchosen, only))
+    passes.add_step(partial(repair, plan, repairs))
     progress(STAGE, 2, STEPS)
-    encodings = fit_encodings(plan, repairs, source, engine)
+    encodings = fit_encodings(plan, passes)
     progress(STAGE, 3, STEPS)
     fitted = FittedRecipe(
         recipe=recipe,
@@ -84,13 +89,22 @@ def prepare(
         as_of=source.as_of,
         repairs=repairs,
         encodings=encodings,
-        projection=fit_projection(plan, repairs, encodings, source, engine),
+        projection=fit_projection(plan, encodings, passes),
     )
     progress(STAGE, 4, STEPS)
-    written = _write(plan, fitted, source, engine)
-    require_rows(sum(written.sizes), written.tally)
+    written, tally = passes.finish(partial(_write_block, plan, fitted, engine.store), _merge)
     progress(STAGE, STEPS, STEPS)
-    return _prepared(table, source, fitted, written, _constant_features(fitted, written))
+    constant = _constant_features(fitted, written)
+    return Prepared(
+        blocks=tuple(written.blocks),
+        block_sizes=tuple(written.sizes),
+        fitted=fitted,
+        n_source_rows=table.n_rows,
+        n_rows=source.n_rows,
+        removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
+        constant=constant,
+        notes=(*tally_notes(tally), *_feature_notes(fitted, constant)),
+    )
 
 
 def select_source(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Mapping[str, float]) -> RowSource:
@@ -105,65 +119,48 @@ def select_source(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Ma
         source = without_duplicates(source, plan.duplicate_keys, engine, parts)
     if plan.grouping:
         source = grouped(source, plan.grouping, plan.rules, engine, parts, as_of)
-    return replace(source, read=partial(_read_selected, plan, seed, source.read))
-
-
-def _read_selected(plan: Plan, seed: int, read: Callable[[Any], Rows], block: Any) -> Rows:
-    return select_rows(plan, seed, read(block))
-
-
-def _read_in_parts(plan: Plan, read: Callable[[Any], Rows], block: Any) -> Rows:
-    return drop_rows_in_no_part(plan, read(block))
-
-
-def _read_chosen(only: RowChoice, read: Callable[[Any], Rows], block: Any) -> Rows:
-    rows = read(block)
-    rows.drop(only.rule, ~only.mask(rows.first_row, len(rows.keep)))
-    return rows
-
-
-def _write(plan: Plan, fitted: FittedRecipe, source: RowSource, engine: Engine) -> _Written:
-    task = partial(_write_block, plan, fitted, source.read, engine.store)
-    written = engine.reduce(task, source.blocks, _merge)
-    return replace(written, tally=source.tally.add(written.tally))
+    return source.then(partial(select_rows, plan, seed)).then(partial(name_parts, plan))
 
 
 def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock:
     """The rules that need statistics. What they remove and change is recorded in `rows`."""
-    return _prepare_block(plan, fitted, rows)[0]
+    return _encode_block(plan, fitted, repair(plan, fitted.repairs, rows))[0]
 
 
-def _prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[PreparedBlock, Points]:
-    periods = part_names(plan, rows)
-    values = repair(plan, fitted.repairs, rows)
-    points = to_points(plan, fitted.encodings, fitted.projection, values.profile, rows.tally)
-    prepared = PreparedBlock(
+def tally_notes(tally: Tally) -> list[str]:
+    notes = [_counted("Missing values filled", tally.filled), _counted("Values capped", tally.capped)]
+    return list(filter(None, notes))
+
+
+def _drop_unchosen(only: RowChoice, rows: Rows) -> Rows:
+    rows.drop(only.rule, ~only.mask(rows.first_row, len(rows.keep)))
+    return rows
+
+
+def _encode_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[PreparedBlock, Points]:
+    profile = kept_values(plan.profile, rows)
+    points = to_points(plan, fitted.encodings, fitted.projection, profile, rows.tally)
+    block = PreparedBlock(
         first_row=rows.first_row,
         n_rows=len(rows.keep),
-        kept=np.flatnonzero(rows.keep).astype(np.int32),
+        kept=rows.positions,
         X=points.X,
-        sample_weight=values.weights,
+        sample_weight=kept_weights(plan, rows),
         ids=pa.table({name: rows.columns[name] for name in plan.ids}),
-        profile=values.profile,
-        periods=periods,
+        profile=profile,
+        periods=rows.periods,
     )
-    return prepared, points
+    return block, points
 
 
-def _write_block(plan: Plan, fitted: FittedRecipe, read: Callable[[Any], Rows], store: Store, block: Any) -> _Written:
-    rows = read(block)
-    prepared, points = _prepare_block(plan, fitted, rows)
-    return _Written([store.put(prepared)], [len(prepared.X)], rows.tally, points.low, points.high)
+def _write_block(plan: Plan, fitted: FittedRecipe, store: Store, rows: Rows) -> _Written:
+    block, points = _encode_block(plan, fitted, rows)
+    return _Written([store.put(block)], [len(block.X)], points.low, points.high)
 
 
 def _merge(left: _Written, right: _Written) -> _Written:
-    return _Written(
-        left.blocks + right.blocks,
-        left.sizes + right.sizes,
-        left.tally.add(right.tally),
-        np.minimum(left.low, right.low),
-        np.maximum(left.high, right.high),
-    )
+    low, high = np.minimum(left.low, right.low), np.maximum(left.high, right.high)
+    return _Written(left.blocks + right.blocks, left.sizes + right.sizes, low, high)
 
 
 def _constant_features(fitted: FittedRecipe, written: _Written) -> tuple[str, ...]:
@@ -171,32 +168,15 @@ def _constant_features(fitted: FittedRecipe, written: _Written) -> tuple[str, ..
     return tuple(name for name in fitted.feature_names if name not in varying)
 
 
-def _prepared(
-    table: Table, source: RowSource, fitted: FittedRecipe, written: _Written, constant: tuple[str, ...]
-) -> Prepared:
-    tally = written.tally
-    notes = tally_notes(tally)
+def _feature_notes(fitted: FittedRecipe, constant: tuple[str, ...]) -> list[str]:
+    notes = []
     if constant:
         verbs = ("is", "contributes") if len(constant) == 1 else ("are", "contribute")
         notes.append(f"{in_words(constant)} {verbs[0]} the same in every row after the rules, and {verbs[1]} nothing.")
     if projection := fitted.projection:
         kept = f"{len(projection.components):,} of {len(projection.mean):,} dimensions"
         notes.append(f"PCA keeps {kept}, with {projection.variance_kept:.1%} of the variance.")
-    return Prepared(
-        blocks=tuple(written.blocks),
-        block_sizes=tuple(written.sizes),
-        fitted=fitted,
-        n_source_rows=table.n_rows,
-        n_rows=source.n_rows,
-        removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
-        constant=constant,
-        notes=tuple(notes),
-    )
-
-
-def tally_notes(tally: Tally) -> list[str]:
-    notes = [_counted("Missing values filled", tally.filled), _counted("Values capped", tally.capped)]
-    return list(filter(None, notes))
+    return notes
 
 
 def _counted(what: str, by_column: Counter[str]) -> str:

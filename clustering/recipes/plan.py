@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from clustering.errors import RecipeError
@@ -41,6 +42,8 @@ class Plan:
     recipe: Recipe
     inputs: tuple[Column, ...]
     """The source columns that must be read."""
+    needed: frozenset[str]
+    """The columns, old and new, that the result depends on."""
     rules: dict[str, ColumnRule]
     stage: Stage
     duplicate_keys: tuple[str, ...]
@@ -50,11 +53,11 @@ class Plan:
     profile: tuple[ProfileColumn, ...]
     split_by: Column | None
 
-    @property
+    @cached_property
     def features(self) -> list[ProfileColumn]:
         return [column for column in self.profile if column.role == "feature"]
 
-    @property
+    @cached_property
     def untouched(self) -> set[str]:
         """The numbers that nothing reads or changes before their statistics are taken."""
         if self.grouping or self.duplicate_keys or self.split_by:
@@ -68,34 +71,27 @@ class Plan:
 def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
     """Raises `RecipeError` if the recipe does not fit these columns."""
     scope, stage, grouping, final_names = _lay_out(recipe, columns)
-    named = {scope.find(name): rule for rule in recipe.columns for name in rule.names if _has_effect(rule, name, scope)}
-    for column, rule in named.items():
-        _check_rule_fits(rule, column)
-        if column.name not in final_names and (rule.role != "ignore" or rule.needs_fitting):
-            raise RecipeError(
-                f"After grouping, “{column.name}” no longer exists. Add a summary of it, such as its sum, and set "
-                "the column itself to “ignore”, with no outlier rule and no mean or median fill."
-            )
-    profile = [_profile_column(column, rule) for column, rule in named.items() if rule.role in ("feature", "describe")]
+    named = [pair for rule in recipe.columns for pair in _columns_under(rule, scope, final_names)]
+    profile = [_profile_column(column, rule) for column, rule in named if rule.role in ("feature", "describe")]
     if not any(column.role == "feature" for column in profile):
         raise RecipeError("There is nothing to cluster on: make at least one column a feature.")
 
-    ids = [*(grouping.keys if grouping else ()), *(column.name for column, rule in named.items() if rule.role == "id")]
+    ids = [*(grouping.keys if grouping else ()), *(column.name for column, rule in named if rule.role == "id")]
     duplicate_keys = _duplicate_keys(recipe, columns, stage)
-    used = {column.name for column, rule in named.items() if _is_read(rule)} | {*ids, *duplicate_keys}
-    used |= {name for expression in stage.derived + stage.filters for name in expression.reads}
-    used |= {aggregate.of for aggregate in grouping.aggregates if aggregate.of} if grouping else set()
     split_by = _split_column(recipe.split, scope, final_names) if recipe.split else None
-    used |= {split_by.name} if split_by else set()
+    wanted = {column.name for column, rule in named if _is_read(rule)}
+    needed = _with_sources({*wanted, *ids, *duplicate_keys, *([split_by.name] if split_by else [])}, stage, grouping)
+    read = needed.union(*(expression.reads for expression in stage.derived))
     return Plan(
         recipe=recipe,
-        inputs=tuple(column for column in columns if column.name in used),
-        rules={column.name: rule for column, rule in named.items()},
+        inputs=tuple(column for column in columns if column.name in read),
+        needed=needed,
+        rules={column.name: rule for column, rule in named},
         stage=stage,
         duplicate_keys=duplicate_keys,
         grouping=grouping,
         ids=tuple(dict.fromkeys(ids)),
-        weight=next((column.name for column, rule in named.items() if rule.role == "weight"), None),
+        weight=next((column.name for column, rule in named if rule.role == "weight"), None),
         profile=tuple(sorted(profile, key=lambda column: column.role != "feature")),
         split_by=split_by,
     )
@@ -146,6 +142,17 @@ def _lay_out(recipe: Recipe, columns: Sequence[Column]) -> tuple[Scope, Stage, G
     return scope, stage, grouping, final_names
 
 
+def _with_sources(names: set[str], stage: Stage, grouping: Grouping | None) -> frozenset[str]:
+    """These columns, those that filters and summaries read, and those that any of them is derived from."""
+    stages = [stage, grouping.stage] if grouping else [stage]
+    names = names.union(*(condition.reads for each in stages for condition in each.filters))
+    names |= {aggregate.of for aggregate in grouping.aggregates if aggregate.of} if grouping else set()
+    for expression in reversed([expression for each in stages for expression in each.derived]):
+        if expression.name in names:
+            names.update(expression.reads)
+    return frozenset(names)
+
+
 def _resolve_group(group: Group, scope: Scope) -> tuple[list[Column], tuple[Aggregate, ...], list[Column]]:
     aggregates, summaries = [], []
     for aggregate in group.aggregates:
@@ -188,9 +195,20 @@ def _is_read(rule: ColumnRule) -> bool:
     return rule.role != "ignore" or (rule.has_range and rule.outside == "drop") or rule.needs_fitting
 
 
-def _has_effect(rule: ColumnRule, name: str, scope: Scope) -> bool:
+def _columns_under(rule: ColumnRule, scope: Scope, final_names: set[str]) -> list[tuple[Column, ColumnRule]]:
     """A column that is merely ignored need not exist."""
-    return _is_read(rule) or name in scope
+    columns = [scope.find(name) for name in rule.names if name in scope or _is_read(rule)]
+    checked: set[Kind] = set()
+    for column in columns:
+        if column.kind not in checked:
+            _check_rule_fits(rule, column)
+            checked.add(column.kind)
+        if column.name not in final_names and (rule.role != "ignore" or rule.needs_fitting):
+            raise RecipeError(
+                f"After grouping, “{column.name}” no longer exists. Add a summary of it, such as its sum, and set "
+                "the column itself to “ignore”, with no outlier rule and no mean or median fill."
+            )
+    return [(column, rule) for column in columns]
 
 
 def _profile_column(column: Column, rule: ColumnRule) -> ProfileColumn:

@@ -5,11 +5,13 @@ from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from clustering.engines.local import LocalEngine
 from clustering.engines.store import Held
 from clustering.errors import RecipeError
-from clustering.recipes.exchanges import DUPLICATE_RULE, key_hashes
+from clustering.recipes.duplicates import DUPLICATE_RULE
+from clustering.recipes.exchanges import key_hashes
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, Removal
@@ -119,7 +121,7 @@ def _sample_for(plan: Plan, dataset: Dataset) -> _Sample:
     key_share = min(1, MOST_CELLS_HELD / n_cells)
     if key_share == 1:
         return _Sample(pa.concat_tables(block.read(names) for block in table.blocks), 1)
-    has_many_keys = source_keys and len(np.unique(key_hashes(rows.select(source_keys)))) >= FEWEST_KEYS
+    has_many_keys = source_keys and len(pc.unique(key_hashes(rows.select(source_keys)))) >= FEWEST_KEYS
     if has_many_keys and n_cells <= MOST_CELLS_SCANNED:
         by_key = _sample_by_key(table, dataset.manifest.content_hash, source_keys, names, key_share)
         if len(by_key):

@@ -12,15 +12,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 
 from clustering.errors import RecipeError
+from clustering.recipes.problems import explain
 
 MAX_RECIPE_BYTES = 2_000_000
 MAX_DERIVED = 200
 MAX_FILTERS = 100
 MAX_PARTS = 200
-PROBLEMS_SHOWN = 3
 
 Role = Literal["feature", "describe", "id", "weight", "ignore"]
 Scale = Literal["standard", "minmax", "robust", "none"]
@@ -251,9 +250,7 @@ class Recipe(Rule):
         try:
             return cls.model_validate(rules)
         except ValidationError as error:
-            problems = {_place(problem, rules): problem for problem in reversed(error.errors())}
-            sentences = [f"{place}: {_complaint(problem)}." for place, problem in reversed(problems.items())]
-            raise RecipeError(" ".join(sentences[:PROBLEMS_SHOWN])) from None
+            raise RecipeError(explain(error, rules)) from None
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -295,36 +292,3 @@ def _decode(text: str | bytes) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise RecipeError(f"The recipe is not valid JSON: {error}.") from None
-
-
-def _place(problem: ErrorDetails, rules: Any) -> str:
-    """The path to a problem, with list items called by their names and without pydantic's union labels."""
-    steps, value = [], rules
-    for step in problem["loc"]:
-        if isinstance(value, Mapping) and (step in value or problem["type"] == "missing"):
-            value = value.get(step)
-            steps.append(str(step))
-        elif isinstance(value, list | tuple) and isinstance(step, int):
-            value = value[step]
-            names = _listed(value.get("names") or value.get("name")) if isinstance(value, Mapping) else None
-            steps.append(f"“{names[0]}”" if names and isinstance(names, list) else f"item {step + 1}")
-    return "In the recipe" + (", at " + " › ".join(steps) if steps else "")
-
-
-def _complaint(problem: ErrorDetails) -> str:
-    match problem["type"]:
-        case "value_error":
-            return str(problem["ctx"]["error"])
-        case "extra_forbidden":
-            return "there is no such rule"
-        case "missing":
-            return "this is required"
-        case "too_short" | "string_too_short":
-            return "this cannot be empty"
-        case "too_long":
-            return f"at most {problem['ctx']['max_length']} are allowed"
-        case "model_type":
-            return "this should be a set of rules in braces"
-        case "tuple_type":
-            return "this should be a list in square brackets"
-    return f"{problem['msg'].replace('Input', 'this', 1)}, not {problem['input']!r:.60}"

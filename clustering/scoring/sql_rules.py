@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from clustering.recipes.cleaning import number_codes
 from clustering.recipes.columns import NUMERIC, Scope, in_words
-from clustering.recipes.exchanges import EPOCH
-from clustering.recipes.expressions import DAYS, Expression
+from clustering.recipes.date_parts import DAYS, EPOCH
+from clustering.recipes.expressions import Expression
 from clustering.recipes.fitted import FittedRecipe, Repair
 from clustering.recipes.plan import Grouping, Plan, Stage
-from clustering.recipes.rows import number_codes
 from clustering.recipes.schema import Aggregate, ColumnRule
 from clustering.recipes.sql import quote
 from clustering.scoring.dialects import UntranslatableError, double, if_finite, number, text

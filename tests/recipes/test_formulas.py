@@ -5,7 +5,7 @@ import pytest
 
 from clustering.errors import RecipeError
 from clustering.recipes.formulas import MAX_DEPTH, MAX_LENGTH, MAX_OPERATIONS
-from clustering.recipes.sql import query
+from clustering.recipes.sql import database, select
 from tests.recipes.helpers import run
 
 ROWS = {
@@ -32,6 +32,9 @@ def computed(formula):
         ("a / 2 / 2 - (a - 1)", [0.25, 1, 4]),
         ("ln(a) + log10(a) + sqrt(a)", [1, None, None]),
         ("coalesce(sqrt(a), 7)", [1, 0, 7]),
+        ("1 / (1 / a)", [1, None, -4]),
+        ("exp(ln(a)) + least(1 / a, 5)", [2, None, None]),
+        ("abs(-ln(a)) * 0", [0, None, None]),
         ("a % 0", [None, None, None]),
         ("a ^ 2", [1, 0, 16]),
         ("a / a > 5", ["false", None, "false"]),
@@ -92,6 +95,12 @@ def test_a_formula_that_cannot_be_used_is_explained(formula, message):
         computed(formula)
 
 
+def test_of_formulas_that_run_together_the_faulty_one_is_named():
+    derived = [{"name": "good", "formula": "a + 1"}, {"name": "bad", "formula": "country = 1"}]
+    with pytest.raises(RecipeError, match=r"In “bad”: .*DE"):
+        run(ROWS, derived=derived, columns=[{"names": ["good", "bad"]}])
+
+
 def test_a_filter_must_be_a_condition():
     with pytest.raises(RecipeError, match="true or false"):
         run(ROWS, filters=["a + 1"], columns=[{"names": "a"}])
@@ -103,6 +112,6 @@ def test_neither_guard_lets_a_formula_read_a_file(tmp_path):
     with pytest.raises(RecipeError, match="not allowed"):
         computed(f"a + (select x from read_csv('{path}'))")
     with pytest.raises(RecipeError, match="Cannot access file"):
-        query(f"SELECT * FROM read_csv('{path}')", {"a": pa.array([1])})
-    with pytest.raises(RecipeError, match="Cannot change configuration"):
-        query("SET enable_external_access = true", {"a": pa.array([1])})
+        select([f"(SELECT x FROM read_csv('{path}'))"], pa.table({"a": [1]}))
+    with pytest.raises(RecipeError, match="Cannot change configuration"), database() as connection:
+        connection.execute("SET enable_external_access = true")

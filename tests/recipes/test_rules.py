@@ -10,9 +10,13 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
+from clustering.engines.local import LocalEngine
 from clustering.errors import RecipeError
-from clustering.recipes import exchanges
+from clustering.recipes import duplicates, encoding, exchanges
+from clustering.recipes.pipeline import prepare
+from clustering.recipes.schema import Recipe
 from clustering.recipes.statistics import Distribution
+from clustering.sources.frames import ArrowBlock, table_from
 from tests.recipes.helpers import run
 
 RANDOM = np.random.default_rng(0).normal(size=(101, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 0.1]] + 1e6
@@ -255,6 +259,39 @@ def test_a_missing_code_is_found_among_32_bit_floats():
     assert run({"x": np.float32([1, -999.9])}, columns=[{"names": "x", "missing_codes": -999.9}]).rows == [0]
 
 
+def test_the_missing_code_0_covers_a_zero_with_a_minus_sign():
+    assert run({"x": [1, 0.0, -0.0]}, columns=[{"names": "x", "missing_codes": 0}]).rows == [0]
+
+
+def test_keys_with_the_same_hash_are_not_taken_for_duplicates(sales, monkeypatch):
+    monkeypatch.setattr(duplicates, "key_hashes", lambda keys: np.zeros(len(keys), np.uint64))
+    outcome = run(sales, 37, columns=[{"names": "invoice"}], drop_duplicates=True)
+    assert outcome.rows == sales.drop_duplicates().index.tolist()
+
+
+def test_rows_are_read_once_for_all_passes_and_only_the_result_stays_in_the_store(tmp_path, monkeypatch):
+    reads, read = [], ArrowBlock.read
+    monkeypatch.setattr(ArrowBlock, "read", lambda block, *what: reads.append(block.first_row) or read(block, *what))
+    table = table_from(pa.table(ABC), LocalEngine(1), 40)
+    recipe = Recipe.parse({"columns": [{"names": list(ABC), "outliers": "cap"}], "pca": 2})
+    with LocalEngine(1, tmp_path) as engine:
+        prepared = prepare(table, recipe, engine)
+        assert reads == [0, 40, 80]
+        assert set(engine.store.folder.iterdir()) == {block.path for block in prepared.blocks}
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_a_table_of_many_tiles_is_encoded_whole(monkeypatch, scale):
+    monkeypatch.setattr(encoding, "TILE_CELLS", 200)
+    values = np.random.default_rng(4).integers(0, 9, (50, 70)).astype(float)
+    values[-1, -1] = 0.1  # The last tile is the first that float32 cannot hold.
+    columns = {f"x{at}": column for at, column in enumerate(values.T)}
+    expected = values if scale == "none" else StandardScaler().fit_transform(values)
+    rules = {"columns": [{"names": list(columns)}], "scale": scale}
+    assert_allclose(run(columns, 50, **rules).X, expected, rtol=0, atol=1e-12)
+    assert_allclose(run(columns, 50, unit_length=True, **rules).X, normalize(expected), rtol=0, atol=1e-12)
+
+
 def test_recency_counts_up_to_a_given_date():
     group = {"by": "key", "aggregates": [{"name": "r", "take": "recency", "of": "day", "as_of": "2024-01-11"}]}
     columns = {"key": [2, 1, 2], "day": [date(2024, 1, 1), date(2024, 1, 2), date(2024, 1, 8)]}
@@ -276,7 +313,7 @@ def test_quantiles_of_many_values_are_close_and_take_bounded_memory():
         merged = merged.merge(Distribution.of(block, None, limit=1024))
     assert len(merged.points[0]) <= 1024
     for share in (0.01, 0.5, 0.99):
-        assert np.mean(values <= merged.quantile(share)) == pytest.approx(share, abs=0.002)
+        assert np.mean(values <= merged.quantiles(share)[0]) == pytest.approx(share, abs=0.002)
 
 
 @pytest.mark.parametrize(
@@ -332,3 +369,15 @@ def test_weekday_hour_and_minute_hold_before_1970_and_with_gaps():
     derived = [{"name": f"{part} of {of}", "part": part, "of": of} for part, of in parts]
     outcome = run(table, block_rows=50, derived=derived, columns=[{"names": [each["name"] for each in derived]}])
     assert outcome.X.tolist() == [[at.isoweekday(), at.isoweekday(), at.hour, at.minute] for at in moments]
+
+
+@pytest.mark.parametrize("step", [timedelta(hours=5), timedelta(days=400)], ids=["many rows a day", "few"])
+def test_calendar_parts_agree_with_python_around_1970_and_with_gaps(step):
+    moments = [datetime(1970, 1, 1) + step * at for at in range(-60, 60)]
+    parts = ["year", "quarter", "month", "week", "day", "day_of_year", "weekday"]
+    derived = [{"name": part, "part": part, "of": "at"} for part in parts]
+    outcome = run({"at": [None, *moments]}, block_rows=200, derived=derived, columns=[{"names": parts}])
+    assert outcome.X.tolist() == [
+        [at.year, (at.month + 2) // 3, at.month, at.isocalendar().week, at.day, int(f"{at:%j}"), at.isoweekday()]
+        for at in moments
+    ]
