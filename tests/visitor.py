@@ -37,6 +37,9 @@ class Visitor:
         """As an administrator. Returns the new user's link."""
         return html.unescape(re.search(r'data-copy="([^"]+)"', self.post("/users/", {"username": username}).text)[1])
 
+    def new_token(self):
+        return re.search(r"cwb_[\w-]{40,}", self.post("/accounts/tokens/", {"name": "program"}).text)[0]
+
     def upload(self, content, name="rows.csv"):
         """The new dataset's id."""
         return _id_in(self.post("/datasets/upload/", files={"files": (name, content)}))

@@ -1,7 +1,6 @@
 """A real server with default settings, as a browser and a program reach it."""
 
 import os
-import re
 import time
 from contextlib import ExitStack
 from functools import cached_property
@@ -32,10 +31,9 @@ class Served:
 
     @cached_property
     def _program(self) -> requests.Session:
-        token = re.findall(r"cwb_[\w-]{40,}", self.visitor.post("/accounts/tokens/", {"name": "benchmark"}).text)[0]
         session = requests.Session()
         session.trust_env = False
-        session.headers["Authorization"] = f"Bearer {token}"
+        session.headers["Authorization"] = f"Bearer {self.visitor.new_token()}"
         return session
 
     def api(self, method: str, path: str, **arguments: Any) -> requests.Response:
@@ -45,7 +43,9 @@ class Served:
 
     def job(self, path: str, **arguments: Any) -> str:
         """Start long work through the API and wait for it. Returns the id of what it made."""
-        made = self.api("POST", path, **arguments).json()
+        return self.finish(self.api("POST", path, **arguments).json())
+
+    def finish(self, made: dict[str, Any]) -> str:
         while (job := self.api("GET", f"jobs/{made['job']['id']}").json())["status"] in ("queued", "running"):
             time.sleep(POLL_SECONDS)
         assert job["status"] == "done", job["error"]

@@ -1,16 +1,11 @@
 """A token from the page, the manual's example against the real server, and the pages that follow from it."""
 
-import re
-from pathlib import Path
-
 import pandas as pd
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.platform.tables import RULES, blobs
-from tests.shell import run_in_shell
-
-MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
+from tests.api.manual import run_manual_example
+from tests.platform.tables import RULES
 
 
 def make_token(page):
@@ -42,16 +37,11 @@ def test_a_request_can_be_tried_on_the_reference_page(page):
 
 def test_the_manuals_example_and_then_a_refit_that_takes_its_names(page, server, tmp_path):
     token = make_token(page)
-    example = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.S)[1].replace(
-        "http://127.0.0.1:8000", server.url
-    )
     refit = f"""
 call("PATCH", f"runs/{{run}}/solutions/3/clusters/2", json={{"name": "East"}})
 print(finish(call("POST", "runs", json={{"dataset_id": dataset, "k": 3, "seed": 5, "recipe": {RULES}}})))
 """
-    (tmp_path / "example.py").write_text(example + refit)
-    (tmp_path / "customers.csv").write_bytes(blobs())
-    *clusters, run = run_in_shell(f"TOKEN={token} no_proxy=127.0.0.1 python example.py", tmp_path).splitlines()
+    *clusters, run = run_manual_example(server, token, tmp_path, refit)
     assert [line.split()[0] for line in clusters] == ["150", "100", "50"]
     assert pd.read_csv(tmp_path / "scores.csv")["cluster"].value_counts().tolist() == [150, 100, 50]
 

@@ -94,7 +94,9 @@ def test_an_ambiguous_file_is_settled_by_importing_again(api, work):
     work()
     at = f"datasets/{dataset['id']}"
     assert "dmy" in api.get(at)["job"]["error"]
-    assert "has not been imported" in api.send("post", "runs", {"dataset_id": dataset["id"]}, 400)["detail"]
+    refusal = api.send("post", "runs", {"dataset_id": dataset["id"]}, 400)["detail"]
+    assert "has not been imported" in refusal
+    assert "dmy" in refusal
     for refused in ({"block_rows": 1}, {"missing": ["\0"]}):
         api.send("post", f"{at}/import", refused, 422)
     assert api.send("post", f"{at}/import", {"date_order": "dmy"}, 202)["job"]["status"] == "queued"
@@ -140,6 +142,8 @@ def test_lists_are_paged_and_searched(api):
 def test_refusals_name_their_cause_and_start_nothing(api, dataset):
     cases = [
         ({"k": "7-3"}, 400, "runs backwards"),
+        ({"k": 2.5}, 422, "k: Give one or more whole numbers"),
+        ({"recipe_id": str(dataset.id)}, 404, "SavedRecipe"),
         ({"seeed": 1}, 422, "seeed: Extra inputs"),
         ({"recipe": {"columns": [{"names": ["a"], "lgo": True}]}}, 422, "there is no such rule"),
         ({"recipe": {"columns": [{"names": ["c"]}]}}, 400, "There is no column “c”"),

@@ -2,7 +2,6 @@
 
 import re
 import socket
-from pathlib import Path
 
 import pytest
 import schemathesis
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from tests.api.manual import MANUAL
 from tests.platform.owned import owned_things
 from workbench.api.urls import api as ninja_api
 
@@ -70,8 +70,7 @@ def test_no_generated_request_gives_a_server_error(api, run, user, work, sealed)
 
 
 def test_the_manual_lists_every_operation():
-    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    listed = set(re.findall(r"`((?:GET|POST|PUT|PATCH|DELETE) /[^`?]*)", manual))
+    listed = set(re.findall(r"`((?:GET|POST|PUT|PATCH|DELETE) /[^`?]*)", MANUAL.read_text()))
     paths = ninja_api.get_openapi_schema(path_prefix="/")["paths"]
     shortened = {re.sub(r"\{\w+_id\}", "{id}", path): methods for path, methods in paths.items()}
     assert listed == {f"{method.upper()} {path}" for path, methods in shortened.items() for method in methods}

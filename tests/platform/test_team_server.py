@@ -13,6 +13,7 @@ import pytest
 import redis
 import requests
 
+from tests.api.manual import run_manual_example
 from tests.platform.faults import assert_resumes, start_long_run
 from tests.platform.services import Redis, postgresql, spark_cluster
 from tests.platform.tables import LONG_KS, NOISE_RULES, RULES, blobs, noise
@@ -50,6 +51,26 @@ def test_a_job_goes_through_redis_and_postgresql(team, broker):
     assert redis.Redis.from_url(broker.url).info("commandstats")["cmdstat_lpush"]["calls"] >= 2
     assert not (visitor.server.data_dir / "broker").exists()
     assert visitor.get("/health/").json()["healthy"]
+
+
+MORE_CALLS = """
+call("PATCH", f"runs/{run}/solutions/3/clusters/2", json={"name": "Größte"})
+call("PUT", f"runs/{run}/chosen", json={"k": 3, "note": "Clear"})
+saved = call("POST", "recipes", json={"name": "Same", "recipe": call("GET", f"runs/{run}").json()["recipe"]}).json()
+refit = finish(call("POST", "runs", json={"dataset_id": dataset, "recipe_id": saved["id"], "k": 3, "name": "Refit"}))
+print(call("POST", f"runs/{refit}/solutions/3/carry-names", json={"other_run_id": run, "other_k": 3}).json())
+print(call("GET", "runs", params={"q": "REFIT", "dataset_id": dataset}).json()["count"])
+call("DELETE", f"datasets/{dataset}")
+print(*(call("GET", path).json()["count"] for path in ("datasets", "runs", "scorings")))
+"""
+
+
+def test_a_whole_job_goes_through_the_api_on_postgresql(team, tmp_path):
+    visitor = Visitor(team[0].server)
+    *clusters, carried, found, left = run_manual_example(visitor.server, visitor.new_token(), tmp_path, MORE_CALLS)
+    assert [line.split()[0] for line in clusters] == ["150", "100", "50"]
+    assert (carried, found, left) == ("{'2': 'Größte'}", "1", "0 0 1")
+    assert len((tmp_path / "scores.csv").read_bytes().splitlines()) == 301
 
 
 def test_a_run_submitted_while_redis_is_down_starts_when_it_is_back_empty(team, broker):

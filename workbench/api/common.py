@@ -37,10 +37,6 @@ class Renaming(Input):
     name: Name
 
 
-class Problem(BaseModel):
-    detail: str = Field(description="What is wrong, in words for the user.")
-
-
 class Page(BaseModel, Generic[T]):
     count: int = Field(description="Of all items, on every page together.")
     items: list[T]

@@ -9,7 +9,6 @@ from ninja import Field, File, Query, Router, Schema, UploadedFile
 from pydantic import BaseModel, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from clustering.errors import ClusteringError
 from clustering.recipes.proposal import propose
 from clustering.sources.dataset import Manifest
 from clustering.sources.options import ImportOptions
@@ -17,7 +16,7 @@ from clustering.sources.samples import SAMPLES
 from clustering.sources.summary import ColumnSummary
 from workbench.access import accessible, fetch, signed_in
 from workbench.api.common import FILE_RESPONSE, Input, Location, Page, Paging, Renaming, Row, Search
-from workbench.api.jobs import JobOut
+from workbench.api.jobs import JobOut, not_ready
 from workbench.models import Dataset
 from workbench.services.datasets import dataset_from_sample, dataset_import_again, dataset_point_to, dataset_upload
 from workbench.services.deletion import dataset_delete
@@ -82,7 +81,7 @@ class ProposalOut(BaseModel):
 
 def imported(dataset: Dataset) -> Dataset:
     if not dataset.is_ready:
-        raise ClusteringError(f"“{dataset.name}” has not been imported. Its job says why.")
+        raise not_ready(f"“{dataset.name}” has not been imported", dataset.job)
     return dataset
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
+from clustering.errors import ClusteringError
 from workbench.access import fetch
 from workbench.models import Job
 from workbench.services.jobs import job_cancel, job_retry
@@ -32,6 +33,11 @@ class ProgressOut(JobOut):
     @staticmethod
     def resolve_waiting_for(job: Job) -> str | None:
         return waiting_reason(job) if job.status == Job.Status.QUEUED else None
+
+
+def not_ready(lack: str, job: Job | None) -> ClusteringError:
+    """The refusal of what a job has not made, with the reason."""
+    return ClusteringError(f"{lack}. Its job’s status is “{job.status}”. {job.error}".strip() if job else f"{lack}.")
 
 
 @router.get("/jobs/{job_id}", response=ProgressOut)

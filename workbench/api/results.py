@@ -11,11 +11,11 @@ from pydantic import BaseModel, StringConstraints
 from clustering.analysis.choice import Recommendation
 from clustering.analysis.records import SolutionSummary, Verdict
 from clustering.analysis.result import Result
-from clustering.errors import ClusteringError
 from clustering.reports import tables
 from clustering.reports.scene import Names
 from workbench.access import fetch
 from workbench.api.common import FILE_RESPONSE, Input, Page, Paging, Row, Text
+from workbench.api.jobs import not_ready
 from workbench.forms.results import MOST_NOTE_CHARACTERS
 from workbench.models import Run
 from workbench.services.exports import DOWNLOADS, Download, downloads_of
@@ -72,7 +72,7 @@ def finished(request: HttpRequest, run_id: UUID, part: int | None = None) -> tup
     run = fetch(request, Run, run_id)
     result = Result(run.folder, part)
     if not result.ks:
-        raise ClusteringError("This run has not finished any k. Its job says how far it is.")
+        raise not_ready("This run has not finished any k", run.job)
     return run, result
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
-from pydantic import StrictInt, model_validator
+from pydantic import StrictInt, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from clustering.analysis.ks import check_ks, parse_ks
 from clustering.analysis.result import Result
@@ -15,7 +15,7 @@ from clustering.recipes.proposal import propose
 from clustering.recipes.schema import Recipe
 from workbench.access import accessible, fetch, signed_in
 from workbench.api.common import Input, Name, Page, Renaming, Row, Rules, Search
-from workbench.api.datasets import manifest_of
+from workbench.api.datasets import imported
 from workbench.api.jobs import JobOut
 from workbench.forms.runs import DEFAULT_KS, MAX_SEED
 from workbench.models import Dataset, Job, Run, SavedRecipe
@@ -23,15 +23,25 @@ from workbench.services import runs
 from workbench.services.deletion import run_delete
 
 router = Router(tags=["Runs"])
+K_FORMS = 'one or more whole numbers, as 5, "3-7" or [100, 500, 3000]'
 
 
 def _as_list(k: int | str | list[int]) -> list[int]:
     return check_ks(k) if isinstance(k, list) else parse_ks(str(k))
 
 
+def _in_one_sentence(k: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Pydantic would complain once for each form that k may have."""
+    try:
+        return validate(k)
+    except ValidationError:
+        raise ValueError(f"Give {K_FORMS}") from None
+
+
 Ks = Annotated[
     StrictInt | Annotated[str, Field(max_length=1000)] | list[StrictInt],
-    Field(description='Such as 5, "3-7" or [100, 500, 3000].', examples=["3-7"]),
+    WrapValidator(_in_one_sentence),
+    Field(description=f"{K_FORMS.capitalize()}.", examples=["3-7"]),
 ]
 
 
@@ -100,11 +110,11 @@ def list_runs(request: HttpRequest, search: Query[RunQuery]) -> Row:
 
 @router.post("/runs", response={202: RunDetail})
 def start_run(request: HttpRequest, body: NewRun) -> Run:
-    dataset = fetch(request, Dataset, body.dataset_id)
+    dataset = imported(fetch(request, Dataset, body.dataset_id))
     if body.recipe_id:
         recipe = Recipe.parse(fetch(request, SavedRecipe, body.recipe_id).rules)
     else:
-        recipe = body.recipe or propose(manifest_of(dataset).summaries).recipe
+        recipe = body.recipe or propose(dataset.stored().summaries).recipe
     settings = runs.RunSettings(_as_list(body.k), body.seed, body.options, body.name or "")
     return runs.run_create(owner=signed_in(request), dataset=dataset, recipe=recipe, settings=settings)
 

@@ -14,7 +14,8 @@ from clustering.scoring.report import Report
 from clustering.scoring.sql import model_sql
 from workbench.access import accessible, fetch, signed_in
 from workbench.api.common import FILE_RESPONSE, Input, Location, Name, Page, Row, Search
-from workbench.api.jobs import JobOut
+from workbench.api.datasets import imported
+from workbench.api.jobs import JobOut, not_ready
 from workbench.models import Dataset, Run, Scoring, UploadedModel
 from workbench.services import scoring as services
 from workbench.views.common import attachment
@@ -44,7 +45,7 @@ class NewScoring(ScoringBasis):
 
     def data(self, request: HttpRequest) -> Dataset | str:
         if self.dataset_id and not self.location:
-            return fetch(request, Dataset, self.dataset_id)
+            return imported(fetch(request, Dataset, self.dataset_id))
         if self.location and not self.dataset_id:
             return self.location
         raise ClusteringError("Give either a dataset_id or a location.")
@@ -111,16 +112,12 @@ def delete_scoring(request: HttpRequest, scoring_id: UUID) -> None:
 @router.get("/scorings/{scoring_id}/report", response=Report)
 def get_scoring_report(request: HttpRequest, scoring_id: UUID) -> Report:
     """The clusters' shares beside those in training, rows far from every centre, and unseen categories."""
-    scoring = fetch(request, Scoring, scoring_id)
-    if not scoring.is_ready:
-        raise ClusteringError("This scoring has not finished. Its job says how far it is.")
-    return scoring.report()
+    return _finished(request, scoring_id).report()
 
 
 @router.get("/scorings/{scoring_id}/files/{score_file}", openapi_extra=FILE_RESPONSE)
 def download_scores(request: HttpRequest, scoring_id: UUID, score_file: ScoreFile) -> object:  # type: ignore[valid-type]
-    scoring = fetch(request, Scoring, scoring_id)
-    return attachment(services.scoring_stream(scoring=scoring, name=score_file), score_file)
+    return attachment(services.scoring_stream(scoring=_finished(request, scoring_id), name=score_file), score_file)
 
 
 @router.get("/models", response=Page[ModelOut])
@@ -153,6 +150,13 @@ def get_run_sql(request: HttpRequest, run_id: UUID, query: Query[SqlQuery]) -> S
 @router.get("/models/{model_id}/sql", response=SqlOut)
 def get_model_sql(request: HttpRequest, model_id: UUID, query: Query[SqlQuery]) -> SqlOut:
     return _sql(fetch(request, UploadedModel, model_id), query)
+
+
+def _finished(request: HttpRequest, scoring_id: UUID) -> Scoring:
+    scoring = fetch(request, Scoring, scoring_id)
+    if not scoring.is_ready:
+        raise not_ready("This scoring has not finished", scoring.job)
+    return scoring
 
 
 def _sql(origin: Run | UploadedModel, query: SqlQuery) -> SqlOut:

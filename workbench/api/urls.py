@@ -1,27 +1,22 @@
-"""The API as a whole: who is asking, how JSON is read and written, and refusals."""
+"""The API as a whole: its paths, who is asking, and how JSON is read and written."""
 
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import SuspiciousOperation
-from django.http import Http404, HttpRequest, HttpResponse
-from django.http.multipartparser import MultiPartParserError
+from django.http import HttpRequest
+from django.urls import re_path
 from ninja import NinjaAPI
-from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 from pydantic_core import from_json, to_json
 
-from clustering.errors import ClusteringError
 from workbench.api import datasets, jobs, recipes, results, run_pairs, runs, scoring
-from workbench.api.common import Problem
-from workbench.data_folder import DISK_FULL, is_disk_full
+from workbench.api.refusals import HANDLERS, Problem, explaining_methods, no_such_path, refusing_unknown_fields
 from workbench.models import User
 from workbench.services.tokens import token_owner
 
-PROBLEMS_SHOWN = 5
 DESCRIPTION = """
 Send a personal token as `Authorization: Bearer TOKEN`. Imports, runs and scoring answer at once, with a `job`:
 ask for it until its `status` is `done`, `failed` or `cancelled`. Lists take `limit` and `offset`.
@@ -72,57 +67,15 @@ api = Api(
     parser=StrictJson(),
     renderer=ValidJson(),
 )
+api.add_decorator(refusing_unknown_fields)
+for kind, handler in HANDLERS.items():
+    api.add_exception_handler(kind, handler)
 for subject in (datasets, recipes, runs, jobs, results, run_pairs, scoring):
     api.add_router("", subject.router)
 
-
-def _refusal(request: HttpRequest, message: str, status: int) -> HttpResponse:
-    return api.create_response(request, Problem(detail=message), status=status)
-
-
-@api.exception_handler(AuthenticationError)
-def _unknown_caller(request: HttpRequest, error: Exception) -> HttpResponse:
-    response = _refusal(request, "Send a valid token as “Authorization: Bearer TOKEN”.", 401)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-@api.exception_handler(HttpError)
-def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
-    return _refusal(request, f"The body cannot be read as JSON: {error.__cause__ or error}.", error.status_code)
-
-
-@api.exception_handler(Http404)
-def _not_found(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _refusal(request, "There is no such thing, or it is not yours.", 404)
-
-
-@api.exception_handler(ValidationError)
-def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    sentences = []
-    for problem in error.errors[:PROBLEMS_SHOWN]:
-        source, *steps = problem["loc"]
-        # A body's path starts with the name of the view's argument, which the caller has never seen.
-        place = ".".join(map(str, steps[1:] if source == "body" else steps)) or source
-        sentences.append(f"{place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.")
-    return _refusal(request, " ".join(sentences), 422)
-
-
-@api.exception_handler(ClusteringError)
-@api.exception_handler(MultiPartParserError)
-@api.exception_handler(SuspiciousOperation)
-def _refused(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _refusal(request, str(error), 400)
-
-
-@api.exception_handler(OSError)
-def _disk_full(request: HttpRequest, error: OSError) -> HttpResponse:
-    if not is_disk_full(error):
-        raise error
-    return _refusal(request, DISK_FULL, 507)
-
-
-urlpatterns: list[Any] = api.urls[0]
 app_name = "api"
+# django-ninja's root only raises Http404, which Django would answer with a page. Ours also takes every unknown path.
+urlpatterns: list[Any] = [pattern for pattern in api.urls[0] if getattr(pattern, "name", None) != "api-root"]
+urlpatterns.append(re_path("", no_such_path, name="api-root"))
 for pattern in urlpatterns:
-    login_not_required(pattern.callback)
+    pattern.callback = login_not_required(explaining_methods(pattern.callback))
