@@ -12,6 +12,7 @@ from joblib import cpu_count
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
+from clustering.engines.cancelling import cancelled_by
 from clustering.engines.tree import Subtree, merge_all
 
 T = TypeVar("T")
@@ -59,7 +60,8 @@ class LocalEngine(Engine):
 
     def _run(self, task: Callable[[T], R], item: T) -> R:
         self.raise_if_cancelled()
-        return task(item)
+        with cancelled_by(self.raise_if_cancelled):
+            return task(item)
 
     def _results(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         if self.slots == 1 or len(items) == 1:
