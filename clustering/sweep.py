@@ -63,6 +63,7 @@ def sweep(
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
     from clustering.sources.frames import table_from
+    from clustering.sources.identity import check_data_hash
 
     locations = locations_in(source)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
@@ -75,8 +76,8 @@ def sweep(
             engine = stack.enter_context(start_engine(engine, work, in_memory=not locations))
         progress = progress or stack.enter_context(progress_bar())
         dataset = _import(locations, work / "dataset", engine, import_options, progress) if locations else None
-        if dataset and data_hash and (found := dataset.manifest.content_hash) != data_hash:
-            raise ClusteringError(f"This is not the run's data: its hash is {found:.12}, not {data_hash:.12}.")
+        if dataset and data_hash:
+            check_data_hash(dataset, data_hash)
         table = dataset.table if dataset else table_from(source, engine)
         notes = list(dataset.manifest.notes) if dataset else []
         if rules is None:

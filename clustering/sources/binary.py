@@ -15,7 +15,8 @@ from clustering.errors import SourceError
 from clustering.sources.columns import check_width, flatten, rows_per_block
 from clustering.sources.frames import array_rows
 from clustering.sources.options import ImportOptions
-from clustering.sources.parts import Cells, LocalFile, OpenedFile
+from clustering.sources.parts import Cells, LocalFile, OpenedFile, staged
+from clustering.sources.streams import copy_stream
 from clustering.sources.unpacking import ZIP_START, first_bytes, refusing_damage
 from clustering.sources.workbook import check_sheet, choice_notes
 
@@ -34,7 +35,7 @@ def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
     for at, size in enumerate(group_sizes):
         n_rows += size
         if n_rows >= block_rows or (n_rows and at == len(group_sizes) - 1):
-            parts.append(ParquetPart(file.path, range(first_group, at + 1), first_row, block_rows))
+            parts.append(ParquetPart(file.path, range(first_group, at + 1), first_row, n_rows, block_rows))
             first_group, first_row, n_rows = at + 1, first_row + n_rows, 0
     return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
 
@@ -44,7 +45,12 @@ class ParquetPart:
     path: Path
     row_groups: range
     first_row: int
+    n_rows: int
     block_rows: int
+
+    @property
+    def share_of_block(self) -> float:
+        return self.n_rows / self.block_rows
 
     def read(self) -> Iterator[Cells]:
         row = self.first_row + 1
@@ -75,14 +81,19 @@ def open_numpy(file: LocalFile, options: ImportOptions, staging: Path) -> Opened
             names = list(members)
             check_sheet(options.sheet, names)
             chosen = options.sheet or max(members, key=lambda name: members[name].file_size)
-            path = Path(archive.extract(members[chosen], staging))
+            path = staged(staging)
+            with archive.open(members[chosen]) as source:
+                copy_stream(source, path)
     try:
         # Mapping refuses pickled objects, which could run code.
         array = np.atleast_1d(np.lib.format.open_memmap(path, mode="r"))
     except (ValueError, SyntaxError, TokenError) as error:
         raise SourceError(f"It is not an array of plain values ({error}).") from None
     block_rows = options.block_rows or rows_per_block(array[:1].size)
-    parts = [ArrayPart(path, start, start + block_rows) for start in range(0, len(array), block_rows)]
+    parts = [
+        ArrayPart(path, start, start + block_rows, share_of_block=min(1, (len(array) - start) / block_rows))
+        for start in range(0, len(array), block_rows)
+    ]
     notes = choice_notes("arrays", names, chosen, options)
     guesses = options.model_copy(update={"format": "numpy", "sheet": chosen})
     return OpenedFile(file.name, parts, guesses, notes=notes, sheets=names)
@@ -93,6 +104,7 @@ class ArrayPart:
     path: Path
     start: int
     end: int
+    share_of_block: float
 
     def read(self) -> Iterator[Cells]:
         array = np.asarray(np.atleast_1d(np.lib.format.open_memmap(self.path, mode="r"))[self.start : self.end])

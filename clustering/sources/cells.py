@@ -13,8 +13,9 @@ from clustering.sources import numerals
 from clustering.sources.columns import kind_of
 from clustering.sources.moments import DAY, MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
 from clustering.sources.options import DateOrder, DecimalMark
+from clustering.sources.plain import Plain, cast_to, form_of
 from clustering.sources.readings import Evidence, Reading
-from clustering.sources.table import ARROW_TYPES
+from clustering.sources.table import ARROW_TYPES, Kind
 
 TEXT_MARKERS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 MARKERS = (*TEXT_MARKERS, "na", "n.a.", "NAN", "Null", "None", "none", "missing", "-", "--", "–", "—", ".", "..")
@@ -25,7 +26,20 @@ PLACE_CODE = r"^([A-Z]{2}|EMEA|APAC|LATAM)$"
 MIXED_CODE = r"^[A-Za-z0-9_-]*([A-Za-z][_-]?\d|\d[A-Za-z+])[A-Za-z0-9_-]*$"
 """Such as C536379 or 3+, which show that the numbers beside them are labels."""
 WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°][\pL/²³]{0,5}$"
-PROBE_ROWS = 512
+NUMBER_LIKE = r"^[^A-Za-z:]*[^A-Za-z:.,+ -][^A-Za-z:]*([eE][-+]?\d+)?$"
+LONGEST_WORD = 5
+"""Of the place codes, true and false."""
+FEWEST_ROWS_TO_ENCODE = 512
+ANY_DATE = ("dmy", "mdy", "ymd", "any order")
+PROOF_OF: dict[Kind, tuple[str, ...]] = {
+    "integer": (".", ",", "whole.", "whole,"),
+    "number": (".", ","),
+    "boolean": ("boolean",),
+    "date": ANY_DATE,
+    "time": ("time",),
+    "datetime": (*ANY_DATE, "clock"),
+}
+"""The counts of `Evidence` to which a cell of each kind adds."""
 
 
 class TextCells:
@@ -40,7 +54,10 @@ class TextCells:
         self.column, self.lines, self.markers = column, lines, markers
         self._numerals: dict[DecimalMark, pa.Array] = {}
         self.raw, self.indices = column, None
-        if len(column) > PROBE_ROWS and not _are_unique_numbers(column[:PROBE_ROWS]):
+        form = form_of(column) if not markers else None
+        is_short = len(column) < FEWEST_ROWS_TO_ENCODE
+        self._whole = cast_to(form, column) if form and (form.is_varied or is_short) else None
+        if not self._whole and not is_short:
             encoded = column.dictionary_encode()
             self.raw, self.indices = encoded.dictionary, encoded.indices
 
@@ -50,15 +67,12 @@ class TextCells:
         return np.bincount(self.indices.drop_null().to_numpy(), minlength=len(self.raw))
 
     @cached_property
-    def _decimals(self) -> pa.Array | None:
-        """The commonest case, at a tenth of the cost: nothing but numbers with a decimal point."""
-        if self.markers or not pc.match_substring_regex(self.raw[:64], numerals.PROVES_POINT).true_count:
-            return None
-        try:
-            numbers = self.raw.cast(pa.float64())
-        except pa.ArrowInvalid:
-            return None
-        return None if pc.is_finite(numbers).false_count else numbers
+    def _cast(self) -> Plain | None:
+        """Of the cells as they are, or else of those that are left after trimming and without the markers."""
+        if self._whole:
+            return self._whole
+        form = form_of(self._present)
+        return cast_to(form, self._present) if form else None
 
     @cached_property
     def _trimmed(self) -> pa.Array:
@@ -77,10 +91,6 @@ class TextCells:
         return numerals.undecorated(self._present)
 
     @cached_property
-    def _is_all_integers(self) -> bool:
-        return not self._matches(numerals.INTEGER).false_count
-
-    @cached_property
     def _moments(self) -> Moments:
         return parse_moments(self._present)
 
@@ -91,9 +101,7 @@ class TextCells:
     def _matches(self, pattern: str) -> pa.Array:
         return pc.match_substring_regex(self._present, pattern)
 
-    def _plain(self, decimal: DecimalMark) -> pa.Array:
-        if self._is_all_integers:
-            return self._present
+    def _numerals_with(self, decimal: DecimalMark) -> pa.Array:
         if decimal not in self._numerals:
             self._numerals[decimal] = numerals.plain_numerals(self._undecorated, decimal)
         return self._numerals[decimal]
@@ -115,32 +123,36 @@ class TextCells:
     def evidence(self) -> Evidence:
         evidence = Evidence()
         counts = evidence.counts
-        if self._decimals is not None:
-            counts["present"] = counts["."] = len(self.column) - self.column.null_count
-            return evidence
-        counts["present"] = present = self._count(self._present.is_valid())
-        if self._present.null_count > self.raw.null_count:
+        counts["present"] = len(self.column) - self.column.null_count
+        if not self._whole and self._present.null_count > self.raw.null_count:
+            counts["present"] = self._count(self._present.is_valid())
             evidence.markers = set(self._trimmed.filter(self._present.is_null()).unique().to_pylist()) - {"", None}
             # A column of nothing but "-" or "None" is a text that says so.
             counts["text marker"] = len(evidence.markers - set(self.markers or TEXT_MARKERS))
-        if self._is_all_integers:
-            counts.update(dict.fromkeys((".", ",", "whole.", "whole,"), present))
-            counts["digit code"] = self._count(self._matches(numerals.DIGIT_CODE))
+        present = counts["present"]
+        if self._cast:
+            form = self._cast.form
+            counts.update(dict.fromkeys([form.decimal] if form.decimal else PROOF_OF[form.kind], present))
             return evidence
+        # Most text starts with a letter, which spares it half of the patterns.
+        may_be_figures = bool(self._matches("^[A-Za-z]").false_count)
         if self._matches(rf"^{DAY}").true_count:
             self._weigh_dates(evidence)
-        if counts["any order"] < present and self._matches(r"^[^\pL:]*\pN[^\pL:]*([eE][-+]?\d+)?$").true_count:
+        if may_be_figures and counts["any order"] < present and self._matches(NUMBER_LIKE).true_count:
             self._weigh_numbers(evidence)
         if max(counts["."], counts[","], counts["any order"]) < present:
-            self._weigh_the_rest(evidence)
+            self._weigh_words(evidence)
+            if may_be_figures:
+                self._weigh_other_figures(evidence)
         return evidence
 
     def _weigh_numbers(self, evidence: Evidence) -> None:
         counts = evidence.counts
-        for mark in get_args(DecimalMark):
-            counts[mark] = self._count(self._plain(mark).is_valid())
-            counts["whole" + mark] = self._count(pc.match_substring_regex(self._plain(mark), numerals.INTEGER))
-        self._note(evidence, "either mark", pc.not_equal(self._plain("."), self._plain(",")))
+        by_mark = {mark: self._numerals_with(mark) for mark in get_args(DecimalMark)}
+        for mark, texts in by_mark.items():
+            counts[mark] = self._count(texts.is_valid())
+            counts["whole" + mark] = self._count(pc.match_substring_regex(texts, numerals.INTEGER))
+        self._note(evidence, "either mark", pc.not_equal(by_mark["."], by_mark[","]))
         self._note(evidence, "signed", self._matches(numerals.SIGNS))
         if not self._matches("[.,]").true_count:
             counts["digit code"] = self._count(self._matches(numerals.DIGIT_CODE))
@@ -152,18 +164,24 @@ class TextCells:
         counts["any order"] = self._count(pc.coalesce(moments["dmy"], moments["mdy"]).is_valid())
         counts["clock"] = self._count(self._moments.has_clock)
         self._note(evidence, "either order", pc.not_equal(moments["dmy"], moments["mdy"]))
-        self._note(evidence, "ordered", self._matches(r"^\d\d?\D"))
-        counts["dotted"] = self._count(self._matches(r"^\d\d?\."))
+        self._note(evidence, "ordered", self._moments.is_ordered)
+        counts["dotted"] = self._count(self._moments.is_dotted)
 
-    def _weigh_the_rest(self, evidence: Evidence) -> None:
+    def _weigh_words(self, evidence: Evidence) -> None:
+        counts = evidence.counts
+        counts["mixed code"] = self._count(self._matches(MIXED_CODE))
+        if pc.min(pc.binary_length(self._present)).as_py() <= LONGEST_WORD:
+            counts["boolean"] = self._count(self._matches(r"^(?i:true|false)$"))
+            counts["place code"] = self._count(self._matches(PLACE_CODE))
+
+    def _weigh_other_figures(self, evidence: Evidence) -> None:
         counts = evidence.counts
         if self._matches(r"^\d\d?:").true_count:
             counts["time"] = self._count(self._times.is_valid())
-        counts["boolean"] = self._count(self._matches(r"^(?i:true|false)$"))
-        counts["place code"] = self._count(self._matches(PLACE_CODE))
-        is_exponent = self._matches(r"^-?\d+[eE][-+]?\d{1,3}$")
-        counts["mixed code"] = self._count(pc.and_not(self._matches(MIXED_CODE), is_exponent))
-        self._note(evidence, "with unit", self._matches(WITH_UNIT))
+        if counts["mixed code"]:
+            counts["mixed code"] -= self._count(self._matches(r"^-?\d+[eE]-?\d{1,3}$"))  # Exponents are no codes.
+        if counts["time"] < counts["present"]:
+            self._note(evidence, "with unit", self._matches(WITH_UNIT))
 
     @cached_property
     def _times(self) -> pa.Array:
@@ -176,20 +194,21 @@ class TextCells:
         if reading.kind == "text":
             usual = tuple(marker for marker in TEXT_MARKERS if not (marker == "NA" and reading.keeps_na))
             return self._per_row(self._without(usual if self.markers is None else self.markers)), nowhere
-        if reading == Reading("number") and self._decimals is not None:
-            return self._per_row(self._decimals), nowhere
-        typed = self._typed(reading)
-        is_unreadable = pc.and_(typed.is_null(), self._present.is_valid())
-        unreadable = pc.indices_nonzero(self._per_row(is_unreadable)) if is_unreadable.true_count else nowhere
+        unreadable = nowhere
+        typed = self._cast.read_as(reading) if self._cast else None
+        if typed is None:
+            typed = self._typed(reading)
+            if typed.null_count > self._present.null_count:
+                unreadable = pc.indices_nonzero(self._per_row(pc.and_(typed.is_null(), self._present.is_valid())))
         if reading.kind in ("integer", "number"):
             typed = _without_codes(typed, self.markers, reading.decimal)
         return self._per_row(typed), np.asarray(unreadable, int)
 
     def _typed(self, reading: Reading) -> pa.Array:
         if reading.kind == "integer":
-            return numerals.as_integers(self._plain(reading.decimal))
+            return numerals.as_integers(self._numerals_with(reading.decimal))
         if reading.kind == "number":
-            return numerals.as_floats(self._plain(reading.decimal))
+            return numerals.as_floats(self._numerals_with(reading.decimal))
         if reading.kind == "boolean":
             position = pc.index_in(pc.utf8_lower(self._present), pa.array(TRUE + FALSE))
             return pc.less(position, len(TRUE))
@@ -201,12 +220,6 @@ class TextCells:
         return moments.cast(ARROW_TYPES["datetime"]).cast(ARROW_TYPES[reading.kind], safe=False)
 
 
-def _are_unique_numbers(texts: pa.Array) -> bool:
-    """Casting these one by one costs less than looking for repeats."""
-    is_varied = len(texts.unique()) > 0.99 * len(texts)
-    return is_varied and not pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$").false_count
-
-
 class TypedCells:
     """A column whose file states its type."""
 
@@ -215,12 +228,9 @@ class TypedCells:
         self.kind = kind_of(column.type)
 
     def evidence(self) -> Evidence:
-        dates = ("dmy", "mdy", "ymd", "any order")
-        keys = {"integer": (".", ",", "whole.", "whole,"), "number": (".", ","), "date": dates}
-        keys["datetime"] = (*dates, "clock")
         evidence = Evidence()
         present = len(self.column) - self.column.null_count
-        evidence.counts.update(dict.fromkeys(("present", "typed", *keys.get(self.kind, (self.kind,))), present))
+        evidence.counts.update(dict.fromkeys(("present", "typed", *PROOF_OF[self.kind]), present))
         return evidence
 
     def values(self, reading: Reading) -> tuple[pa.Array, np.ndarray]:

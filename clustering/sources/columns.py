@@ -59,6 +59,8 @@ def kind_of(arrow_type: pa.DataType) -> Kind:
 
 def widen(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
     """Narrow numbers are stored as they came, and become 64 bits wide when read, except in the `narrow` columns."""
+    if NARROW_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
+        return rows
     columns = [
         column.cast(ARROW_TYPES[kind_of(column.type)]) if is_narrow(column) and name not in narrow else column
         for name, column in zip(rows.column_names, rows.columns, strict=True)

@@ -35,7 +35,7 @@ class StoredBlock(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     files: tuple[str, ...]
     options: ImportOptions
     """As given, with the guesses for the first file filled in."""
@@ -47,6 +47,7 @@ class Manifest(BaseModel):
     notes: tuple[str, ...] = ()
     rejected_rows: int = 0
     content_hash: str
+    """To compare datasets, use `identity.data_hash`: in format 1, this depends on how the blocks were written."""
     blocks: tuple[StoredBlock, ...]
     reject_files: tuple[str, ...] = ()
     summaries: tuple[ColumnSummary, ...]

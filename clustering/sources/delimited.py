@@ -7,21 +7,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from clustering.sources.columns import rows_per_block
-from clustering.sources.header import Row, find_header, only_data_rows, shape_of
+from clustering.sources.header import Row, find_header, shape_of
 from clustering.sources.options import SPACES, ImportOptions
 from clustering.sources.parts import Cells, OpenedFile, Reject
-from clustering.sources.text import MOST_SPAN_BYTES, Span, TextFile, record_ends
+from clustering.sources.stray_rows import only_data_rows
+from clustering.sources.text import MOST_SPAN_BYTES, TextFile, TextPart, record_ends
 
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
 """The rarer in prose, the earlier; the first wins a tie."""
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
-JUDGED_CELLS = 2_000
+JUDGED_CELLS = 200
 
 csv.field_size_limit(MOST_SPAN_BYTES)
 
@@ -33,12 +35,14 @@ class Dialect:
     padded: bool = False
     """Whether a space may stand before an opening quote, which Arrow's parser cannot skip."""
 
-    def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
+    def reader(self, lines: Iterable[str]) -> Any:
         if self.separator == SPACES:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        reader = csv.reader(
-            lines, delimiter=self.separator, quotechar='"' if self.quoted else None, skipinitialspace=True
-        )
+        quote = '"' if self.quoted else None
+        return csv.reader(lines, delimiter=self.separator, quotechar=quote, skipinitialspace=True)
+
+    def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
+        reader = self.reader(lines)
         line = first_line
         for cells in reader:
             yield Row(line, first_line + reader.line_num - 1, list(map(str.strip, cells)))
@@ -57,7 +61,7 @@ def guess_separator(lines: list[str], quoted: bool) -> str | None:
     """The one that cuts the lines most evenly into the most numbers and dates; None if there is one column."""
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         return hint[1]
-    filled = [line.strip() for line in lines if line.strip()]
+    filled = list(filter(None, map(str.strip, lines)))
     scores = {separator: _score(lines, Dialect(separator, quoted)) for separator in SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     # Below a lone name, 1,5 is a number and 2024-05-01 10:00 a moment.
@@ -68,12 +72,15 @@ def guess_separator(lines: list[str], quoted: bool) -> str | None:
 
 
 def _score(lines: list[str], dialect: Dialect) -> float:
-    widths = Counter(len(row.cells) for row in dialect.rows(lines) if row.n_filled)
+    if dialect.separator != SPACES and not any(dialect.separator in line for line in lines):
+        return 0
+    rows = [cells for cells in dialect.reader(lines) if any(map(str.strip, cells))]
+    widths = Counter(map(len, rows))
     split_share = 1 - widths[1] / widths.total() if widths else 0
     if split_share < 0.4:
         return 0
     even_share = max(count for width, count in widths.items() if width > 1) / widths.total()
-    last_cells = (cell for row in reversed(list(dialect.rows(lines))) for cell in row.cells if cell)
+    last_cells = filter(None, (cell.strip() for cells in reversed(rows) for cell in cells))
     shapes = Counter(map(shape_of, islice(last_cells, JUDGED_CELLS)))
     typed_share = 1 - shapes["text"] / shapes.total()
     if dialect.separator == SPACES:
@@ -84,7 +91,7 @@ def _score(lines: list[str], dialect: Dialect) -> float:
 
 def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
     separator = options.separator or guess_separator(text.head, options.quoted) or "\t"
-    is_padded = options.quoted and separator != SPACES and any(f'{separator} "' in line for line in text.head)
+    is_padded = options.quoted and separator != SPACES and f'{separator} "' in "".join(text.head)
     dialect = Dialect(separator, options.quoted, is_padded)
     head = ["\n" if EXCEL_HINT.fullmatch(text.head[0]) else text.head[0], *text.head[1:]]
     header = find_header(list(dialect.rows(head)), options.header_row)
@@ -103,19 +110,18 @@ def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedF
 
 def _has_no_comma(lines: list[str], separator: str) -> bool:
     """Semicolons go with decimal commas; with the other separators, only a comma among digits raises doubt."""
-    return separator != ";" and not any(re.search(r"\d,\d", line) for line in lines)
+    return separator != ";" and not re.search(r"\d,\d", "".join(lines))
 
 
 @dataclass(frozen=True)
-class DelimitedPart:
-    span: Span
+class DelimitedPart(TextPart):
     dialect: Dialect
     names: list[str]
 
     def read(self) -> Iterator[Cells]:
         content = self.span.read()
         cells = None if self.dialect.padded else self._regular_cells(content)
-        yield only_data_rows(cells or self._ragged_cells(content), self.span.is_last)
+        yield only_data_rows(cells or self._ragged_cells(content), self.span)
 
     def _regular_cells(self, content: bytes) -> Cells | None:
         """Arrow's quick parser, if every row has all its cells."""

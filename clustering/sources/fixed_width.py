@@ -1,6 +1,6 @@
 """Text whose columns stand at fixed positions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,10 @@ from clustering.sources.columns import default_name, rows_per_block, unique_name
 from clustering.sources.header import Row, find_header
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
-from clustering.sources.text import Span, TextFile
+from clustering.sources.text import Span, TextFile, TextPart
+
+Cutter = Callable[[int, int], pa.Array]
+"""Gives each record's text from a first to a last position, counted from 1."""
 
 
 def guess_layout(lines: list[str]) -> tuple[LayoutField, ...]:
@@ -48,31 +51,47 @@ def open_fixed_width(name: str, text: TextFile, options: ImportOptions) -> Opene
 
 
 @dataclass(frozen=True)
-class FixedWidthPart:
-    span: Span
+class FixedWidthPart(TextPart):
     layout: tuple[LayoutField, ...]
 
     def read(self) -> Iterator[Cells]:
         records, lines = filled_lines(self.span)
         rejects: list[Reject] = []
-        columns = {field.name: read_field(records, lines, field, rejects) for field in self.layout}
+        cut = cutter(records)
+        columns = {field.name: read_field(cut, lines, field, rejects) for field in self.layout}
         yield Cells(pa.table(columns), lines, rejects)
 
 
 def filled_lines(span: Span) -> tuple[pa.Array, np.ndarray]:
     """The lines that are not blank, and their numbers."""
-    records = pc.utf8_rtrim_whitespace(pc.split_pattern(pa.array([span.decode(span.read())]), "\n").flatten())
+    content = span.read()
+    text = pa.array([content]).view(pa.string()) if content.isascii() else pa.array([span.decode(content)])
+    records = pc.utf8_rtrim_whitespace(pc.split_pattern(text, "\n").flatten())
     is_filled = pc.not_equal(records, "")
     return records.filter(is_filled), span.first_line + pc.indices_nonzero(is_filled).to_numpy().astype(int)
 
 
-def read_field(records: pa.Array, lines: np.ndarray, field: LayoutField, rejects: list[Reject]) -> pa.Array:
+def cutter(records: pa.Array) -> Cutter:
+    """In ASCII a position is a byte, which is found at once."""
+    if pc.string_is_ascii(records).false_count:
+        return lambda first, last: pc.utf8_slice_codeunits(records, first - 1, last)
+    return lambda first, last: pc.binary_slice(records.view(pa.binary()), first - 1, last).view(pa.string())
+
+
+def read_field(cut: Cutter, lines: np.ndarray, field: LayoutField, rejects: list[Reject]) -> pa.Array:
     """Text, or numbers if the field has a divisor; what then is no number is added to `rejects`."""
-    texts = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(records, field.start - 1, field.end))
-    texts = pc.if_else(pc.is_in(texts, pa.array(["", field.missing or ""])), None, texts)
     if field.divide_by is None:
-        return texts
+        return _trimmed(cut(field.start, field.end), field)
+    cells = cut(field.start, field.end).dictionary_encode()
+    texts = _trimmed(cells.dictionary, field)
     numbers = numerals.as_floats(numerals.plain_numerals(texts, "."))
-    for at in pc.indices_nonzero(pc.and_(numbers.is_null(), texts.is_valid())).to_pylist():
-        rejects.append(Reject(int(lines[at]), field.name, "is not a number", texts[at].as_py()))
-    return pc.divide(numbers, field.divide_by)
+    is_unreadable = pc.and_(numbers.is_null(), texts.is_valid())
+    for at in pc.indices_nonzero(is_unreadable.take(cells.indices)).to_pylist() if is_unreadable.true_count else ():
+        rejects.append(Reject(int(lines[at]), field.name, "is not a number", cells[at].as_py().strip()))
+    return pc.divide(numbers, field.divide_by).take(cells.indices)
+
+
+def _trimmed(texts: pa.Array, field: LayoutField) -> pa.Array:
+    texts = pc.utf8_trim_whitespace(texts)
+    is_missing = pc.or_(pc.equal(texts, ""), pc.equal(texts, field.missing or ""))
+    return pc.if_else(is_missing, None, texts) if is_missing.true_count else texts

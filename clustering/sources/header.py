@@ -1,32 +1,27 @@
-"""Where a table starts in its first rows, what its columns are called, and what trails it."""
+"""Where a table starts in its first rows, and what its columns are called."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from statistics import median
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from clustering.errors import SourceError
 from clustering.sources.cells import MARKERS
 from clustering.sources.columns import check_width, unique_names
 from clustering.sources.moments import DAY
-from clustering.sources.parts import Cells, Reject
 
 NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+]?(\d+([.,'\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[$€£¥₹%)]?")
 MOMENT = re.compile(rf"{DAY}([T ]+\d\d?:[\d:.]+ ?\S*)?|\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?")
-TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+NO_VALUES = frozenset(("", *MARKERS))
 MOST_TITLE_ROWS = 100
-BODY_ROWS = 40
-MOST_FOOTER_ROWS = 10
+BODY_ROWS, FEWEST_BODY_ROWS, BODY_CELLS = 40, 5, 400
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     line: int
     last_line: int
     cells: list[str]
@@ -50,7 +45,7 @@ class Header:
 
 def shape_of(cell: str) -> str:
     """One of "number", "moment" and "text", or "" for a missing value."""
-    if not cell or cell in MARKERS:
+    if cell in NO_VALUES:
         return ""
     if NUMBER.fullmatch(cell):
         return "number"
@@ -94,12 +89,13 @@ def _header(raw_names: list[str], line: int, skipped_lines: int, notes: list[str
 
 def _column_shapes(body: Sequence[Row]) -> dict[int, str]:
     """The columns in which most cells are numbers or most are moments."""
-    seen: dict[int, Counter[str]] = {}
-    for row in body[-max(5, min(BODY_ROWS, 4_000 // len(body[-1].cells))) :] if body else ():
-        for at, cell in enumerate(row.cells):
-            if shape := shape_of(cell):
-                seen.setdefault(at, Counter())[shape] += 1
-    commonest = {at: counts.most_common(1)[0][0] for at, counts in seen.items()}
+    if not body:
+        return {}
+    n_rows = max(FEWEST_BODY_ROWS, min(BODY_ROWS, BODY_CELLS // len(body[-1].cells)))
+    commonest = {}
+    for at, cells in enumerate(zip_longest(*(row.cells for row in body[-n_rows:]), fillvalue="")):
+        shapes = list(filter(None, map(shape_of, cells)))
+        commonest[at] = max(dict.fromkeys(shapes), key=shapes.count, default="text")
     return {at: shape for at, shape in commonest.items() if shape != "text"}
 
 
@@ -111,7 +107,7 @@ def _misfits(row: Row, shapes: dict[int, str]) -> tuple[int, int]:
 
 def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
     """The position of the table's first row, and whether it holds names."""
-    usual = median(row.n_filled for row in rows[len(rows) // 2 :])
+    usual = float(np.median([row.n_filled for row in rows[len(rows) // 2 :]]))
     usable = [at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if row.n_filled > 0.7 * usual]
     start = next((at for at in usable if not _is_comment(rows[at].cells, len(rows[-1].cells))), 0)
     # In a narrow table, a row such as "Source, Census" is as full as the header; a blank line gives it away.
@@ -177,6 +173,9 @@ def _counts_the_columns(row: Row, body: Sequence[Row], shapes: dict[int, str]) -
 
 
 def _continues_header(row: Row, body: Sequence[Row]) -> bool:
+    own_shapes = list(map(shape_of, row.cells))
+    if "number" in own_shapes and own_shapes == list(map(shape_of, body[0].cells)):
+        return False
     shapes = _column_shapes(body)
     words = {cell for at, cell in enumerate(row.cells) if at in shapes and shape_of(cell) == "text"}
     # One word across the columns, such as ND, stands for missing values if it recurs or the row has a label.
@@ -195,49 +194,3 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     width = max(len(upper), len(lower))
     padded = (names + [""] * (width - len(names)) for names in (upper, lower))
     return [f"{above} {below}".strip() for above, below in zip(*padded, strict=True)]
-
-
-def only_data_rows(cells: Cells, is_last: bool) -> Cells:
-    """Without empty rows, repeats of the header, and the totals and notes that end a file."""
-    rows = cells.rows
-    keep = np.ones(rows.num_rows, bool)
-    if all(column.null_count for column in rows.columns):
-        keep = np.logical_or.reduce([column.is_valid().to_numpy() for column in rows.columns])
-    problems = {}
-    named_alike = pc.equal(rows.column(0), rows.column_names[0])
-    for at in pc.indices_nonzero(named_alike.combine_chunks()).to_pylist() if rows.num_columns > 1 else ():
-        if rows.column(1)[at].as_py() == rows.column_names[1]:
-            problems[at] = "repeats the header"
-    if is_last:
-        problems |= _footer(rows, np.flatnonzero(keep), cells.lines)
-    rejects = [Reject(int(cells.lines[at]), "", why, ", ".join(_filled(rows, at))) for at, why in problems.items()]
-    keep[list(problems)] = False
-    if keep.all():
-        return cells
-    return replace(cells, rows=rows.filter(keep), lines=cells.lines[keep], rejects=[*cells.rejects, *rejects])
-
-
-def _filled(rows: pa.Table, at: int) -> list[str]:
-    return [text.strip() for column in rows.columns if (text := column[at].as_py())]
-
-
-def _footer(rows: pa.Table, positions: np.ndarray, lines: np.ndarray) -> dict[int, str]:
-    problems: dict[int, str] = {}
-    remarks: dict[int, str] = {}
-    for above, at in reversed(list(pairwise(positions[-MOST_FOOTER_ROWS:].tolist()))):
-        texts = _filled(rows, at)
-        is_label = sum(shape_of(text) == "text" for text in texts) == 1 and len(texts) > 1
-        if is_label and TOTAL.fullmatch(texts[0]) and _is_alone(rows, texts[0]):
-            problems |= remarks | {at: "is a total of the rows above"}
-        elif len(texts) == 1 and rows.num_columns > 1 and shape_of(texts[0]) == "text":
-            remarks[at] = "is a note below the table"
-            if lines[at] > lines[above] + 1:
-                problems |= remarks
-        else:
-            break
-    return problems
-
-
-def _is_alone(rows: pa.Table, label: str) -> bool:
-    """A label that other rows have too is an ordinary value."""
-    return sum(pc.sum(pc.equal(column, label)).as_py() or 0 for column in rows.columns[:3]) <= 1

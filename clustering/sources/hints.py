@@ -22,8 +22,11 @@ FEWEST_ROWS_TO_JUDGE = 10
 MOST_COLUMNS_TO_COMPARE = 2_000
 
 
-def missing_codes(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
-    """Those of the sorted distinct `values` that are customary codes and lie far outside the others."""
+def missing_codes(ordered: np.ndarray) -> tuple[float, ...]:
+    """Those ends of the sorted values that are customary codes and lie far outside the others."""
+    if USUAL_CODES.isdisjoint((ordered[0], ordered[-1])):
+        return ()
+    values, counts = np.unique(ordered, return_counts=True)
     codes = []
     for end, inward in ((0, slice(1, None)), (-1, slice(None, -1))):
         code, others = float(values[end]), values[inward]
@@ -68,26 +71,35 @@ def near_duplicates(columns: Mapping[str, np.ndarray]) -> dict[str, str]:
     names = list(columns)[:MOST_COLUMNS_TO_COMPARE]
     if len(names) < 2 or len(columns[names[0]]) < FEWEST_ROWS_TO_JUDGE:
         return {}
-    standardised = np.stack([_unit_length(columns[name]) for name in names])
+    standardised = _unit_length(np.stack([columns[name] for name in names])).astype(np.float32)
     alike = np.tril(np.abs(standardised @ standardised.T) >= DUPLICATE_CORRELATION, k=-1)
     pairs = [(names[later], names[alike[later].argmax()]) for later in np.flatnonzero(alike.any(axis=1))]
     return {later: earlier for later, earlier in pairs if _agree_in_the_bulk(columns[later], columns[earlier])}
 
 
-def _unit_length(values: np.ndarray) -> np.ndarray:
-    present = ~np.isnan(values)
-    if present.sum() < FEWEST_ROWS_TO_JUDGE:
-        return np.zeros_like(values)
-    scaled = values / (np.abs(values[present]).max() or 1)
-    centred = np.where(present, scaled - scaled[present].mean(), 0)
-    return centred / (np.linalg.norm(centred) or 1)
+def _unit_length(rows: np.ndarray) -> np.ndarray:
+    """Centres and scales each row in place. Gaps, and rows that are nearly all gaps, become 0."""
+    is_missing = np.isnan(rows)
+    counts = rows.shape[1] - is_missing.sum(axis=1, keepdims=True)
+    is_missing |= counts < FEWEST_ROWS_TO_JUDGE
+    rows[is_missing] = 0
+    rows /= _or_one(np.maximum(rows.max(axis=1, initial=0), -rows.min(axis=1, initial=0)))
+    rows -= rows.sum(axis=1, keepdims=True) / np.maximum(counts, 1)
+    rows[is_missing] = 0
+    rows /= _or_one(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+    return rows
+
+
+def _or_one(divisors: np.ndarray) -> np.ndarray:
+    return np.where(divisors > 0, divisors, 1)[:, None]
 
 
 def _agree_in_the_bulk(first: np.ndarray, second: np.ndarray) -> bool:
     """One shared outlier, or two far groups, make any columns correlate; their ranks must agree too."""
     both = ~np.isnan(first + second)
-    ranks = [np.searchsorted(np.sort(values[both]), values[both]).astype(float) for values in (first, second)]
-    return bool(abs(_unit_length(ranks[0]) @ _unit_length(ranks[1])) >= 0.98)
+    ranks = [np.searchsorted(np.sort(values[both]), values[both]) for values in (first, second)]
+    first_ranks, second_ranks = _unit_length(np.array(ranks, float))
+    return bool(abs(first_ranks @ second_ranks) >= 0.98)
 
 
 def _words(name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def _open(
     path: Path, wanted: dict[str, str], options: ImportOptions, first_row: int
 ) -> tuple[tuple[Column, ...], list[RowGroups]] | None:
     with reading_parquet(path) as parquet:
-        schema, metadata = parquet.schema_arrow, parquet.metadata
+        schema = parquet.schema_arrow
     fields = dict(zip((name.casefold() for name in unique_names(schema.names)), schema, strict=True))
     present = {name: fields[key] for key, name in wanted.items() if key in fields}
     # The import makes further columns of nested ones and of a pandas index.
@@ -88,7 +89,7 @@ def _open(
         return None
     stated, columns = {name.casefold(): kind for name, kind in options.types.items()}, []
     for name, field in present.items():
-        kind = _kind(field)
+        kind = _kind(field.type)
         if kind is None or {kind, stated.get(name.casefold(), kind)} not in ({kind}, {"integer", "number"}):
             return None
         columns.append(Column(name, kind))
@@ -97,15 +98,15 @@ def _open(
     cutting = ImportOptions(block_rows=options.block_rows or rows_per_block(len(present)))
     for part in open_parquet(LocalFile(path.name, path), cutting).parts:
         assert isinstance(part, ParquetPart)
-        n_rows = sum(metadata.row_group(at).num_rows for at in part.row_groups)
-        if n_rows * len(present) > MOST_CELLS_AT_ONCE:
+        if part.n_rows * len(present) > MOST_CELLS_AT_ONCE:
             return None
-        blocks.append(RowGroups(first_row + part.first_row, n_rows, path, part.row_groups, spellings, options))
+        blocks.append(RowGroups(first_row + part.first_row, part.n_rows, path, part.row_groups, spellings, options))
     return tuple(columns), blocks
 
 
-def _kind(field: pa.Field) -> Kind | None:
+@lru_cache
+def _kind(arrow_type: pa.DataType) -> Kind | None:
     """`None` where it depends on the values."""
-    if pa.types.is_nested(field.type) or pa.types.is_uint64(field.type):
+    if pa.types.is_nested(arrow_type) or pa.types.is_uint64(arrow_type):
         return None
-    return kind_of(flatten(pa.table([pa.nulls(0, field.type)], names=["x"])).schema[0].type)
+    return kind_of(flatten(pa.table([pa.nulls(0, arrow_type)], names=["x"])).schema[0].type)

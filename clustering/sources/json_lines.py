@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.errors import SourceError
 from clustering.sources.access import size_text
 from clustering.sources.columns import as_text, check_width, flatten, rows_per_block
 from clustering.sources.options import ImportOptions
-from clustering.sources.parts import Cells, OpenedFile, Reject
-from clustering.sources.text import Span, TextFile, open_text
+from clustering.sources.parts import Cells, OpenedFile, Reject, staged
+from clustering.sources.text import TextFile, TextPart, open_text
 
 MOST_DOCUMENT_BYTES = 200 * 10**6
 MOST_DEPTH = 20
@@ -49,12 +50,12 @@ def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
         raise SourceError(f"A JSON document may have {size_text(MOST_DOCUMENT_BYTES)}. Save it as JSON Lines.")
     content = text.path.read_text(encoding="utf-8-sig").rstrip()
     records: list[Any] = []
-    end = 0
+    decoder, end = json.JSONDecoder(object_hook=_unless_cancelled), 0
     try:
         while end < len(content):
             while content[end].isspace():
                 end += 1
-            value, end = json.JSONDecoder().raw_decode(content, end)
+            value, end = decoder.raw_decode(content, end)
             records.append(value)
     except (ValueError, RecursionError) as error:
         raise SourceError(f"It is not valid JSON: {error}.") from None
@@ -62,9 +63,16 @@ def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
         records = _records_in(records[0])
     if not records:
         raise SourceError("The file has no rows.")
-    with (staging / "records").open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps({"x": record} if isinstance(record, list) else record) + "\n" for record in records)
-    return open_text(staging / "records", "utf-8", staging)
+    path = staged(staging)
+    with path.open("w", encoding="utf-8") as file:
+        for record in map(_unless_cancelled, records):
+            file.write(json.dumps({"x": record} if isinstance(record, list) else record) + "\n")
+    return open_text(path, "utf-8", staging)
+
+
+def _unless_cancelled(value: Any) -> Any:
+    stop_if_cancelled()
+    return value
 
 
 def _records_in(document: Any) -> list[Any]:
@@ -85,14 +93,12 @@ def _records_in(document: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class JsonPart:
-    span: Span
-
+class JsonPart(TextPart):
     def read(self) -> Iterator[Cells]:
         content = self.span.read()
-        # Decoding comes first, as Arrow does not check the encoding.
-        text = self.span.decode(content)
-        yield self._regular_cells(content) or self._mixed_cells(text)
+        if not content.isascii():
+            self.span.decode(content)  # Arrow does not check the encoding.
+        yield self._regular_cells(content) or self._mixed_cells(self.span.decode(content))
 
     def _regular_cells(self, content: bytes) -> Cells | None:
         """Arrow's quick parser, if all lines have the keys and types of the first ones.
@@ -113,6 +119,7 @@ class JsonPart:
     def _mixed_cells(self, text: str) -> Cells:
         records, lines, rejects = [], [], []
         for number, line in enumerate(text.split("\n"), start=self.span.first_line):
+            stop_if_cancelled()
             if not line.strip():
                 continue
             try:

@@ -2,7 +2,6 @@
 
 import glob
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,8 +15,8 @@ from pyarrow import fs
 from clustering.errors import SourceError
 from clustering.progress import Progress
 from clustering.sources.access import Access, size_text
-from clustering.sources.download import download
-from clustering.sources.parts import LocalFile
+from clustering.sources.parts import LocalFile, staged
+from clustering.sources.streams import copy_stream
 
 MOST_FILES = 20_000
 FILE_SYSTEMS = ("s3", "hdfs")
@@ -35,8 +34,8 @@ class RemoteFile:
 
     def fetch(self, target: Path) -> LocalFile:
         try:
-            with _file_system(self.server).open_input_stream(self.path, None) as source, target.open("wb") as file:
-                shutil.copyfileobj(source, file, 2**23)
+            with _file_system(self.server).open_input_stream(self.path, None) as source:
+                copy_stream(source, target)
         except OSError as error:
             raise SourceError(f"'{self.name}' cannot be copied from {self.server}: {error}") from None
         return LocalFile(self.name, target)
@@ -48,7 +47,7 @@ def locate(
     """Patterns choose by name alone; only web addresses are read here."""
     paths: list[Path] = []
     others: list[LocalFile | RemoteFile] = []
-    for number, location in enumerate(map(str, locations)):
+    for location in map(str, locations):
         address = ADDRESS.fullmatch(location)
         if not address:
             paths += local_paths(location, access)
@@ -57,7 +56,9 @@ def locate(
         if address[1].lower() in FILE_SYSTEMS:
             others += _remote_files(address[1].lower(), address[2], address[3], access)
         else:
-            others.append(download(location, staging / f"download-{number}", access, progress))
+            from clustering.sources.download import download  # It loads the HTTP client.
+
+            others.append(download(location, staged(staging), access, progress))
     paths = list(dict.fromkeys(paths))
     check_file_count(len(paths) + len(others))
     base = commonpath([path.parent for path in paths]) if paths else ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import get_args
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,11 +21,11 @@ DAY = (
     r"|\d{1,4}(?:st|nd|rd|th|\.)?[- /][A-Za-z]{3,9}[.,]?[- /]\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4})"
 )
+DAY_FIELD = re.compile(r"\d+|[A-Za-z]{3,}")
 CLOCK = (
     r"^(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
-ISO_MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?$"
 MICROSECONDS_PER_DAY = 86_400 * 10**6
 EPOCH = date(1970, 1, 1).toordinal()
 SPREADSHEET_DAY_OF_EPOCH = 25_569
@@ -37,25 +38,40 @@ class Moments:
     by_order: dict[DateOrder, pa.Array]
     """Microseconds since 1970, or null. A leading four-digit year or a month's name reads the same in every order."""
     has_clock: pa.Array
+    is_ordered: pa.Array
+    """Whether the day or the month comes first."""
+    is_dotted: pa.Array
 
 
 def parse_moments(texts: pa.Array) -> Moments:
-    if pc.match_substring_regex(texts, ISO_MOMENT).false_count == 0:
-        try:
-            moments = texts.cast(pa.timestamp("us")).cast(pa.int64())
-            return Moments(dict.fromkeys(get_args(DateOrder), moments), moments.is_valid())
-        except pa.ArrowInvalid:
-            pass  # An impossible date is among them; the general way finds it.
-    day, clock = pc.extract_regex(texts, rf"^(?P<day>{DAY})(?:(?:T|,? +)(?P<clock>\d.*))?$").flatten()
-    has_clock = pc.not_equal(clock, "")
-    days, clocks = day.dictionary_encode(), pc.if_else(has_clock, clock, "0:00").dictionary_encode()
-    since_midnight = parse_clocks(clocks.dictionary).take(clocks.indices)
-    day_texts = days.dictionary.to_pylist()
+    """Days and times of day repeat far more than their pairs do, so each is parsed once."""
+    days, clocks = (half.dictionary_encode() for half in _cut_before_the_hour(texts))
+    clock_texts = pc.ascii_ltrim(clocks.dictionary, "T ")
+    has_clock = pc.not_equal(clock_texts, "")
+    since_midnight = parse_clocks(pc.if_else(has_clock, clock_texts, "0:00")).take(clocks.indices)
+    (day_texts,) = pc.extract_regex(days.dictionary, rf"^(?P<day>{DAY})(?:T|,? *)$").flatten()
+    listed = day_texts.to_pylist()
     by_order = {}
     for order in get_args(DateOrder):
-        midnights = pa.array([_midnight(text, order) for text in day_texts], pa.int64())
+        midnights = pa.array([text and _midnight(text, order) for text in listed], pa.int64())
         by_order[order] = pc.add(midnights.take(days.indices), since_midnight)
-    return Moments(by_order, has_clock)
+    is_ordered = pc.match_substring_regex(day_texts, r"^\d\d?\D")
+    is_dotted = pc.match_substring_regex(day_texts, r"^\d\d?\.")
+    has_clock = pc.and_(has_clock.take(clocks.indices), day_texts.is_valid().take(days.indices))
+    return Moments(by_order, has_clock, is_ordered.take(days.indices), is_dotted.take(days.indices))
+
+
+def _cut_before_the_hour(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each text up to two characters before its first colon, and the rest. A regex takes ten times as long."""
+    texts = pc.if_else(pc.string_is_ascii(texts), texts, None).fill_null("")
+    _, offsets, content = texts.buffers()
+    borders = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    colons = pc.find_substring(texts, ":").to_numpy()
+    halved = np.repeat(borders, 2)[:-1]
+    halved[1::2] = np.where(colons < 2, borders[1:], borders[:-1] + colons - 2)
+    halves = pa.StringArray.from_buffers(2 * len(texts), pa.py_buffer(halved), content)
+    firsts = np.arange(0, len(halves), 2)
+    return halves.take(firsts), halves.take(firsts + 1)
 
 
 def numbered_moments(texts: pa.Array) -> pa.Array:
@@ -71,7 +87,7 @@ def numbered_moments(texts: pa.Array) -> pa.Array:
 
 
 def _midnight(text: str, order: DateOrder) -> int | None:
-    first, second, third = re.findall(r"\d+|[A-Za-z]{3,}", text)
+    first, second, third = DAY_FIELD.findall(text)
     if first.isalpha():
         month, day, year = first, second, third
     elif len(first) == 4 or (order == "ymd" and len(third) <= 2):

@@ -8,15 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustering.sources.columns import MOST_BLOCK_ROWS
-from clustering.sources.fixed_width import filled_lines, read_field
+from clustering.sources.fixed_width import cutter, filled_lines, read_field
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.table import Kind
-from clustering.sources.text import Span, TextFile
+from clustering.sources.text import TextFile, TextPart
 
 RECORD = r"^\d{4}\w{6}\d{17}.[+-]\d{5}[+-]\d{6}.{5}[+-]\d{4}.{54}"
 STATION = LayoutField(name="station", start=5, end=10)
 WBAN = LayoutField(name="wban", start=11, end=15, missing="99999")
+TIME = (16, 27)
 SITE = (
     LayoutField(name="latitude", start=29, end=34, divide_by=1000, missing="+99999"),
     LayoutField(name="longitude", start=35, end=41, divide_by=1000, missing="+999999"),
@@ -38,7 +39,7 @@ CODES: dict[str, Kind] = dict.fromkeys(("station", "wban", *(f"{field.name}_qual
 
 
 def is_isd(lines: list[str]) -> bool:
-    return sum(bool(re.match(RECORD, line)) for line in lines) > len(lines) / 2
+    return sum(map(bool, map(re.compile(RECORD).match, lines))) > len(lines) / 2
 
 
 def open_isd(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
@@ -50,8 +51,7 @@ def open_isd(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
 
 
 @dataclass(frozen=True)
-class IsdPart:
-    span: Span
+class IsdPart(TextPart):
     keep_suspect: bool
 
     def read(self) -> Iterator[Cells]:
@@ -62,13 +62,20 @@ class IsdPart:
             for at in pc.indices_nonzero(pc.invert(is_whole)).to_pylist()
         ]
         records, lines = records.filter(is_whole), lines[is_whole.to_numpy(zero_copy_only=False)]
-        columns = {field.name: read_field(records, lines, field, rejects) for field in (STATION, WBAN)}
-        digits = pc.utf8_slice_codeunits(records, 15, 27)
-        columns["time"] = pc.replace_substring_regex(digits, r"(....)(..)(..)(..)(..)", r"\1-\2-\3 \4:\5")
-        columns |= {field.name: read_field(records, lines, field, rejects) for field in (*SITE, *READINGS)}
+        cut = cutter(records)
+        columns = {field.name: read_field(cut, lines, field, rejects) for field in (STATION, WBAN)}
+        columns["time"] = _iso_moments(cut(*TIME))
+        columns |= {field.name: read_field(cut, lines, field, rejects) for field in (*SITE, *READINGS)}
         for field in READINGS:
-            columns[f"{field.name}_quality"] = quality = pc.utf8_slice_codeunits(records, field.end, field.end + 1)
+            columns[f"{field.name}_quality"] = quality = cut(field.end + 1, field.end + 1)
             if not self.keep_suspect:
                 is_suspect = pc.is_in(quality, pa.array(SUSPECT_OR_ERRONEOUS))
                 columns[field.name] = pc.if_else(is_suspect, None, columns[field.name])
         yield Cells(pa.table(columns), lines, rejects)
+
+
+def _iso_moments(digits: pa.Array) -> pa.Array:
+    """From YYYYMMDDHHMM."""
+    for position, sign in ((10, ":"), (8, " "), (6, "-"), (4, "-")):
+        digits = pc.binary_replace_slice(digits, position, position, sign)
+    return digits

@@ -1,10 +1,10 @@
 """What an import did that the user should know, in whole sentences."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from clustering.sources.parts import OpenedFile
 from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
+from clustering.sources.settling import Settled
 from clustering.sources.summary import ColumnSummary
 from clustering.sources.writing import WrittenBlock, unreadable_cells
 
@@ -14,21 +14,17 @@ NUMBERED_DATES = ((10_000, 60_000), (19_000_101, 21_001_231), (6e8, 3e9))
 """A spreadsheet's day numbers, YYYYMMDD and Unix seconds."""
 
 
-def import_notes(
-    files: Sequence[OpenedFile],
-    blocks: Sequence[WrittenBlock],
-    readings: Mapping[str, Reading],
-    evidence: Mapping[str, Evidence],
-    summaries: Sequence[ColumnSummary],
-) -> tuple[str, ...]:
-    about_files = list(dict.fromkeys(note for file in files for note in file.notes))
-    about_columns = [note for name, reading in readings.items() for note in _doubts(name, reading, evidence[name])]
+def import_notes(settled: Settled, summaries: Sequence[ColumnSummary]) -> tuple[str, ...]:
+    about_files = list(dict.fromkeys(note for file in settled.files for note in file.notes))
+    about_columns = [
+        note for name, reading in settled.readings.items() for note in _doubts(name, reading, settled.evidence[name])
+    ]
     about_columns += [
         f"'{summary.name}' was read as numbers. If they stand for dates, set its type to date."
         for summary in summaries
         if _may_be_dates(summary)
     ]
-    groups = (about_files, list(_losses(blocks)), about_columns)
+    groups = (about_files, list(_losses(settled.blocks)), about_columns)
     return tuple(note for group in groups for note in _few(group))
 
 

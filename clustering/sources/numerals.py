@@ -8,7 +8,6 @@ from clustering.sources.options import DecimalMark
 INTEGER = r"^[+-]?\d{1,18}$"
 DIGIT_CODE = r"^(0\d+|\d{19,})$"
 """Digits that would not survive as a number."""
-PROVES_POINT = r"^-?(\d+\.(\d\d?|\d{4,})|0\.\d+)$"
 SIGNS = r"[$€£¥₹%]"
 _UNSIGNED = {
     ".": r"(([1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+|\d+)(\.\d*)?|\.\d+)",
@@ -29,11 +28,11 @@ def plain_numerals(texts: pa.Array, decimal: DecimalMark) -> pa.Array:
     """Each undecorated text as Arrow's casts read it, or null if it is no number with this decimal mark."""
     fits = pc.match_substring_regex(texts, rf"^[+-]?{_UNSIGNED[decimal]}([eE][+-]?\d{{1,3}})?$")
     texts = pc.if_else(fits, texts, None)
-    if fits.true_count:
-        for mark in (" ", "'", "," if decimal == "." else "."):
-            texts = pc.replace_substring(texts, mark, "")
-        texts = pc.replace_substring(texts, ",", ".")
-    return texts
+    separators = (" ", "'", "," if decimal == "." else ".")
+    if pc.match_substring_regex(texts, f"[{''.join(separators)}]").true_count:
+        for separator in separators:
+            texts = pc.replace_substring(texts, separator, "")
+    return pc.replace_substring(texts, ",", ".") if decimal == "," else texts
 
 
 def as_integers(numerals: pa.Array) -> pa.Array:

@@ -1,7 +1,6 @@
 """Recognising a file's format by its content, and cutting it into parts."""
 
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +14,8 @@ from clustering.sources.fixed_width import guess_layout, open_fixed_width
 from clustering.sources.json_lines import is_json, open_json_lines
 from clustering.sources.locating import RemoteFile
 from clustering.sources.noaa import is_isd, open_isd
-from clustering.sources.options import AmbiguousSourceError, Format, ImportOptions
-from clustering.sources.parts import LocalFile, OpenedFile
+from clustering.sources.options import SPACES, AmbiguousSourceError, Format, ImportOptions
+from clustering.sources.parts import LocalFile, OpenedFile, staged
 from clustering.sources.text import open_text
 from clustering.sources.unpacking import WORKBOOK_MEMBERS, ZIP_START, first_bytes, is_array_archive, unpack
 from clustering.sources.workbook import open_workbook
@@ -53,15 +52,14 @@ def open_file(
     options: ImportOptions, staging: Path, most_bytes: int, file: LocalFile | RemoteFile
 ) -> tuple[list[OpenedFile], int]:
     """The tables in a file (an archive may hold several), and the bytes that were unpacked."""
-    folder = Path(tempfile.mkdtemp(dir=staging))
     if isinstance(file, RemoteFile):
-        file = file.fetch(folder / "copy")
+        file = file.fetch(staged(staging))
     with about(file.name):
-        members = unpack(file, folder, most_bytes)
+        members = unpack(file, staging, most_bytes)
     opened = []
     for member in members:
         with about(member.name):
-            opened.append(_open(member, options, Path(tempfile.mkdtemp(dir=folder))))
+            opened.append(_open(member, options, staging))
     return opened, sum(member.path.stat().st_size for member in members if member != file)
 
 
@@ -110,7 +108,17 @@ def _text_format(lines: list[str], options: ImportOptions) -> Format:
         return "noaa_isd"
     if is_json(lines):
         return "json_lines"
-    is_aligned = sum("  " in line.strip() for line in lines) > len(lines) / 2
-    if is_aligned and guess_separator(lines, options.quoted) is None and len(guess_layout(lines)) > 1:
-        return "fixed_width"
-    return "delimited"
+    return "fixed_width" if _has_fixed_columns(lines, options.quoted) else "delimited"
+
+
+def _has_fixed_columns(lines: list[str], quoted: bool) -> bool:
+    if sum("  " in line.strip() for line in lines) <= len(lines) / 2:
+        return False
+    separator = guess_separator(lines, quoted)
+    if separator is None:
+        return len(guess_layout(lines)) > 1
+    if separator != SPACES or any('"' in line for line in lines):
+        return False
+    # Runs of spaces would cut a cell such as New York in two, and pass over an empty one.
+    word_counts = [len(line.split()) for line in lines if line.strip()]
+    return len(set(word_counts)) > 1 and word_counts[0] == len(guess_layout(lines))

@@ -1,5 +1,6 @@
 """What each file format hands to the importer: parts that tasks read on their own."""
 
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,11 @@ class LocalFile:
     name: str
     """As the user knows it."""
     path: Path
+
+
+def staged(staging: Path) -> Path:
+    """A new name for a file that an import needs only while it runs."""
+    return staging / uuid.uuid4().hex
 
 
 class Reject(NamedTuple):
@@ -38,6 +44,10 @@ class Cells:
 
 
 class Part(Protocol):
+    @property
+    def share_of_block(self) -> float:
+        """How much of a block its rows fill, at most. It is above 0."""
+
     def read(self) -> Iterator[Cells]: ...
 
 

@@ -1,24 +1,19 @@
-"""One pass over a table for its column summaries and a sample of its rows."""
+"""Each column's summary, from the totals and the sample of a scan."""
 
-import zlib
-from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
 from clustering.engines.blas import one_blas_thread
 from clustering.sources.hints import hints_for, missing_codes, near_duplicates
+from clustering.sources.scanning import SKETCH_SIZE, Scan, Totals, run_starts, scan, stored_numbers
 from clustering.sources.summary import ColumnSummary, Level
-from clustering.sources.table import Block, Column, Table
+from clustering.sources.table import Column, Kind, Table
 
-MOST_SAMPLE_ROWS = 20_000
-FEWEST_SAMPLE_ROWS = 1_000
-SAMPLE_CELLS = 2_000_000
-SKETCH_SIZE = 2_048
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
+SHARES = np.array(PERCENTS) / 100
 BINS = 24
 MOST_LEVELS = 20
 MEASURE_LEVELS = 3
@@ -26,159 +21,121 @@ LONGEST_LEVEL = 200
 LARGEST_MAGNITUDE = 1e150
 
 
-@dataclass(frozen=True)
-class _Totals:
-    """One column over some blocks. `sketch` has the smallest hashes of its distinct values (Bar-Yossef et al.)."""
-
-    count: int
-    minimum: float
-    maximum: float
-    sketch: np.ndarray
-
-
-_Scan = tuple[list[_Totals], pa.Table]
-
-
 def summarise(table: Table, engine: Engine) -> tuple[tuple[ColumnSummary, ...], pa.Table]:
-    """Each column's summary, and a uniform sample in row order that does not depend on the block borders."""
-    n_rows = table.n_rows
-    size = min(n_rows, max(FEWEST_SAMPLE_ROWS, min(MOST_SAMPLE_ROWS, SAMPLE_CELLS // len(table.columns))))
-    chosen = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
-    shares = np.split(chosen, np.searchsorted(chosen, [block.first_row for block in table.blocks[1:]]))
-    items = [(block, rows - block.first_row) for block, rows in zip(table.blocks, shares, strict=True)]
-    totals, sample = engine.reduce(partial(_scan, [column.name for column in table.columns]), items, _merge)
-    sample = sample.combine_chunks()
+    """Each column's summary, and the sample."""
+    scanned = scan(table, engine)
+    return summaries_from(table, scanned), scanned.sample
 
-    summaries = [
-        _summary(column, total, sample[column.name].chunk(0).drop_null(), n_rows, size)
-        for column, total in zip(table.columns, totals, strict=True)
-    ]
-    measures = [summary for summary in summaries if summary.sd]
+
+def summaries_from(table: Table, scanned: Scan) -> tuple[ColumnSummary, ...]:
+    n_rows, samples = table.n_rows, [column.chunk(0) for column in scanned.sample.columns]
     with one_blas_thread():
-        originals = near_duplicates({summary.name: _without_codes(summary, sample) for summary in measures})
-    for at, summary in enumerate(summaries):
-        summary = summary.model_copy(update={"duplicate_of": originals.get(summary.name)})
-        hints = hints_for(summary, sample[summary.name].chunk(0).drop_null())
-        summaries[at] = summary.model_copy(update={"hints": hints})
-    return tuple(summaries), sample
+        plain = [_summary(*about, n_rows) for about in zip(table.columns, scanned.totals, samples, strict=True)]
+        measures = [pair for pair in zip(plain, samples, strict=True) if pair[0].sd]
+        originals = near_duplicates({summary.name: _without_codes(summary, sample) for summary, sample in measures})
+    summaries = []
+    for summary, sample in zip(plain, samples, strict=True):
+        if summary.name in originals:
+            summary = summary.model_copy(update={"duplicate_of": originals[summary.name]})
+        summaries.append(summary.model_copy(update={"hints": hints_for(summary, sample.drop_null())}))
+    return tuple(summaries)
 
 
-def _scan(names: list[str], item: tuple[Block, np.ndarray]) -> _Scan:
-    block, sampled = item
-    rows = block.read(names)
-    return [_totals(column.drop_null()) for column in rows.columns], rows.take(sampled)
+def _without_codes(summary: ColumnSummary, sample: pa.Array) -> np.ndarray:
+    values = sample.to_numpy(zero_copy_only=False).astype(float, copy=False)
+    return np.where(np.isin(values, summary.missing_codes), np.nan, values) if summary.missing_codes else values
 
 
-def _totals(present: pa.ChunkedArray) -> _Totals:
-    if pa.types.is_string(present.type) or not len(present):
-        texts = present.unique().cast(pa.string()).cast(pa.binary()).to_pylist()
-        keys = np.fromiter(map(zlib.crc32, texts), np.uint64, len(texts))
-        return _Totals(len(present), np.inf, -np.inf, _sketch(keys))
-    # Adding zero turns -0.0 into 0.0. Integers stay as they are, since floats would merge long ids.
-    values = present.to_numpy() if pa.types.is_integer(present.type) else _as_numbers(present) + 0.0
-    distinct = _sorted_distinct(values)
-    return _Totals(len(present), float(distinct[0]), float(distinct[-1]), _sketch(distinct.view(np.uint64)))
-
-
-def _sorted_distinct(values: np.ndarray) -> np.ndarray:
-    """Several times as fast as `np.unique`, which builds a hash table for integers."""
-    ordered = np.sort(values)
-    is_first = np.ones(len(ordered), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    return ordered[is_first]
-
-
-def _sketch(keys: np.ndarray) -> np.ndarray:
-    # SplitMix64's finaliser maps different keys to different hashes.
-    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
-    return _sorted_distinct(keys ^ (keys >> 31))[:SKETCH_SIZE].copy()
-
-
-def _merge(left: _Scan, right: _Scan) -> _Scan:
-    totals = [
-        _Totals(
-            first.count + second.count,
-            min(first.minimum, second.minimum),
-            max(first.maximum, second.maximum),
-            _sorted_distinct(np.concatenate([first.sketch, second.sketch]))[:SKETCH_SIZE],
-        )
-        for first, second in zip(left[0], right[0], strict=True)
-    ]
-    return totals, pa.concat_tables([left[1], right[1]])
-
-
-def _as_numbers(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Floats, with dates and times in seconds and NaN for null."""
-    if pa.types.is_date(values.type):
-        return _as_numbers(values.cast(pa.int32())) * 86_400
-    if pa.types.is_temporal(values.type):
-        return _as_numbers(values.cast(pa.int64())) / 1e6
-    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-
-
-def _without_codes(summary: ColumnSummary, sample: pa.Table) -> np.ndarray:
-    values = _as_numbers(sample[summary.name])
-    return np.where(np.isin(values, summary.missing_codes), np.nan, values)
-
-
-def _summary(column: Column, totals: _Totals, sample: pa.Array, n_rows: int, sample_rows: int) -> ColumnSummary:
-    frequencies = pc.value_counts(sample)
-    distinct, exact = len(totals.sketch), True
-    if sample_rows == n_rows:
-        distinct = len(frequencies)
-    elif distinct == SKETCH_SIZE:
-        estimate = round((SKETCH_SIZE - 1) * 2.0**64 / float(totals.sketch[-1]))
-        distinct, exact = min(totals.count, max(estimate, len(frequencies))), False
-    has_levels = column.kind == "text" or distinct <= MOST_LEVELS
-    figures: dict[str, object] = {}
-    if column.kind != "text" and totals.count:
-        figures = {"minimum": totals.minimum, "maximum": totals.maximum}
-        if len(sample):
-            figures |= _distribution(column, _as_numbers(sample), totals, sample_rows)
-    return ColumnSummary.model_validate(
-        {
-            "name": column.name,
-            "kind": column.kind,
-            "count": totals.count,
-            "missing": n_rows - totals.count,
-            "distinct": distinct,
-            "distinct_exact": exact,
-            "levels": _levels(frequencies, len(sample), MOST_LEVELS if has_levels else MEASURE_LEVELS),
-            **figures,
-        }
+def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> ColumnSummary:
+    present = sample.drop_null()
+    figures: dict[str, Any] = {}
+    if column.kind == "text":
+        values, frequencies = present.value_counts().flatten()
+        counts = frequencies.to_numpy()
+    else:
+        ordered = np.sort(stored_numbers(present))
+        starts = np.flatnonzero(run_starts(ordered))
+        counts = np.append(starts[1:], len(ordered))[: len(starts)] - starts
+        values = _as_arrow(ordered[starts], sample.type)
+        if totals.count:
+            low, high = _in_our_units(np.array([totals.minimum, totals.maximum]), column.kind).tolist()
+            figures = {"minimum": low, "maximum": high}
+            if len(present):
+                figures |= _distribution(column.kind, _in_our_units(ordered, column.kind), low, high, len(sample))
+    distinct, is_exact = (len(counts), True) if len(sample) == n_rows else _distinct(totals, len(counts))
+    most_levels = MOST_LEVELS if column.kind == "text" or distinct <= MOST_LEVELS else MEASURE_LEVELS
+    return ColumnSummary(
+        name=column.name,
+        kind=column.kind,
+        count=totals.count,
+        missing=n_rows - totals.count,
+        distinct=distinct,
+        distinct_exact=is_exact,
+        levels=_levels(values, counts, most_levels),
+        **figures,
     )
 
 
-def _levels(frequencies: pa.StructArray, n_present: int, most: int) -> list[Level]:
-    counts = frequencies.field("counts").to_numpy()
-    commonest = np.argsort(-counts, kind="stable")[:most]
-    texts = frequencies.field("values").take(commonest).cast(pa.string()).to_pylist()
-    return [
-        Level(value=text[:LONGEST_LEVEL], share=count / n_present)
-        for text, count in zip(texts, counts[commonest].tolist(), strict=True)
-    ]
+def _as_arrow(numbers: np.ndarray, arrow_type: pa.DataType) -> pa.Array:
+    """Undoes `stored_numbers`."""
+    if pa.types.is_boolean(arrow_type):
+        return pa.array(numbers.astype(bool))
+    return pa.array(numbers.astype(np.int32) if pa.types.is_date(arrow_type) else numbers).view(arrow_type)
 
 
-def _distribution(column: Column, values: np.ndarray, totals: _Totals, sample_rows: int) -> dict[str, object]:
-    # Squares of still larger values would overflow.
-    values = np.sort(values).clip(-LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
-    low, high = np.clip([totals.minimum, totals.maximum], -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
+def _in_our_units(numbers: np.ndarray, kind: Kind) -> np.ndarray:
+    """Floats, with dates and times in seconds."""
+    if kind in ("time", "datetime"):
+        return numbers / 1e6
+    return numbers * (86_400.0 if kind == "date" else 1.0)
+
+
+def _distinct(totals: Totals, in_sample: int) -> tuple[int, bool]:
+    """The number of distinct values, and whether it is exact."""
+    if len(totals.sketch) < SKETCH_SIZE:
+        return len(totals.sketch), True
+    estimate = round((SKETCH_SIZE - 1) * 2.0**64 / float(totals.sketch[-1]))
+    return min(totals.count, max(estimate, in_sample)), False
+
+
+def _levels(values: pa.Array, counts: np.ndarray, most: int) -> tuple[Level, ...]:
+    # Samples are small enough for 16 bits, which NumPy sorts without comparing.
+    commonest = np.argsort(-counts.astype(np.int16), kind="stable")[:most]
+    texts = values.take(commonest).cast(pa.string()).to_pylist()
+    shares = (counts[commonest] / counts.sum()).tolist()
+    return tuple(Level(value=text[:LONGEST_LEVEL], share=share) for text, share in zip(texts, shares, strict=True))
+
+
+def _distribution(kind: Kind, values: np.ndarray, low: float, high: float, sample_rows: int) -> dict[str, Any]:
+    """Of sorted values, whose column ranges from `low` to `high`."""
+    if max(-low, high) > LARGEST_MAGNITUDE:
+        # Their squares would overflow.
+        values = values.clip(-LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
+        low, high = np.clip([low, high], -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
+    figures: dict[str, Any] = {"histogram": _histogram(kind, values, low, high)}
+    if kind in ("integer", "number"):
+        if codes := missing_codes(values):
+            is_code = np.isin(values, codes)
+            values = values[~is_code]
+            figures |= {"missing_codes": codes, "missing_code_share": is_code.sum() / sample_rows}
+        figures |= _moments(values)
+    quantiles = np.interp(SHARES * (len(values) - 1), np.arange(len(values), dtype=float), values)
+    return figures | {"quantiles": dict(zip(PERCENTS, quantiles.tolist(), strict=True))}
+
+
+def _histogram(kind: Kind, values: np.ndarray, low: float, high: float) -> list[int]:
     bins, width = BINS, (high - low) / BINS or 1
-    if column.kind in ("integer", "boolean"):
+    if kind in ("integer", "boolean"):
         # Bins that held now two and now three whole numbers would look like a comb.
         width = np.ceil((high - low + 1) / BINS)
         bins = int((high - low) // width) + 1
-    positions = ((values - low) / width).astype(int).clip(0, bins - 1)
-    figures: dict[str, object] = {"histogram": np.bincount(positions, minlength=bins).tolist()}
-    if column.kind in ("integer", "number"):
-        codes = missing_codes(*np.unique(values, return_counts=True))
-        is_code = np.isin(values, codes)
-        values = values[~is_code]
-        mean = values.mean()
-        sd = values.std() if values[0] != values[-1] else 0.0
-        scores = (values - mean) / (sd or np.inf)
-        figures |= {"mean": mean, "sd": sd, "skew": (scores * scores * scores).mean()}
-        figures |= {"missing_codes": codes, "missing_code_share": is_code.sum() / sample_rows}
-    quantiles = np.interp(np.array(PERCENTS) / 100 * (len(values) - 1), np.arange(len(values)), values)
-    return figures | {"quantiles": dict(zip(PERCENTS, quantiles.tolist(), strict=True))}
+    positions = np.minimum(((values - low) / width).astype(int), bins - 1)
+    return np.bincount(positions, minlength=bins).tolist()
+
+
+def _moments(values: np.ndarray) -> dict[str, float]:
+    mean = values.sum() / len(values)
+    gaps = values - mean
+    sd = np.sqrt((gaps * gaps).sum() / len(values)) if values[0] != values[-1] else 0.0
+    scores = gaps / (sd or np.inf)
+    return {"mean": mean, "sd": sd, "skew": (scores * scores * scores).sum() / len(values)}

@@ -53,9 +53,17 @@ class Reading:
 
 
 def choose_readings(
-    columns: Mapping[str, Evidence], options: ImportOptions, usual_decimal: DecimalMark | None, *, ask: bool
+    columns: Mapping[str, Evidence],
+    options: ImportOptions,
+    usual_decimal: DecimalMark | None,
+    *,
+    ask: bool,
+    only: frozenset[str] | None,
 ) -> dict[str, Reading]:
-    """A column that proves nothing follows the others. If they prove nothing either, `ask` raises the question."""
+    """A column that proves nothing follows the others. If they prove nothing either, `ask` raises the question.
+
+    With `only`, in lower case, the other columns get no reading.
+    """
     wanted = {name.casefold(): kind for name, kind in options.types.items()}
     kinds = {name: wanted.get(name.casefold()) or _likely_kind(found.counts) for name, found in columns.items()}
     numeric = [columns[name].counts for name, kind in kinds.items() if kind in ("integer", "number")]
@@ -65,6 +73,8 @@ def choose_readings(
 
     readings = {}
     for name, kind in kinds.items():
+        if only is not None and name.casefold() not in only:
+            continue
         evidence, counts = columns[name], columns[name].counts
         is_stated = name.casefold() in wanted
         if kind in ("integer", "number"):

@@ -2,16 +2,16 @@
 
 import codecs
 import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import numpy as np
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.errors import SourceError
+from clustering.sources.parts import staged
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 WINDOW_BYTES = 2**21
@@ -20,6 +20,7 @@ MOST_SPAN_BYTES = 2**26
 MOST_LINE_BYTES = 2**24
 HEAD_LINES = 200
 HEAD_CHARACTERS = 2**18
+CONTROL_CODES = bytes((*range(9), *range(0x0E, 0x1B)))
 NOT_TEXT = "It is not a table in a known format. If it is text in a rare encoding, set the encoding."
 
 
@@ -30,6 +31,8 @@ class Span:
     end: int
     first_line: int
     n_lines: int
+    most_records: int
+    is_first: bool = False
     is_last: bool = False
 
     def read(self) -> bytes:
@@ -46,6 +49,16 @@ class Span:
         except UnicodeDecodeError as error:
             line = self.first_line + content.count(b"\n", 0, error.start)
             raise SourceError(f"Line {line:,} is not valid UTF-8. Set the encoding.") from None
+
+
+@dataclass(frozen=True)
+class TextPart:
+    span: Span
+
+    @property
+    def share_of_block(self) -> float:
+        span = self.span
+        return max(span.n_lines / span.most_records, (span.end - span.start) / MOST_SPAN_BYTES)
 
 
 @dataclass(frozen=True)
@@ -74,7 +87,7 @@ class TextFile:
                 cuts, n_records = [int(records[-1])], 0
             for at in cuts:
                 end, last_line = offset + int(line_ends[at]), lines_read + at + 1
-                spans.append(Span(self.path, start, end, first_line, last_line - first_line + 1))
+                spans.append(Span(self.path, start, end, first_line, last_line - first_line + 1, records_each))
                 start, first_line = end, last_line + 1
             if len(records):
                 last_whole_line = lines_read + int(records[-1]) + 1
@@ -84,8 +97,8 @@ class TextFile:
                 f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
             )
         if offset > start:
-            spans.append(Span(self.path, start, offset, first_line, lines_read - first_line + 1))
-        return [replace(span, is_last=span is spans[-1]) for span in spans]
+            spans.append(Span(self.path, start, offset, first_line, lines_read - first_line + 1, records_each))
+        return [replace(span, is_first=span is spans[0], is_last=span is spans[-1]) for span in spans]
 
 
 def record_ends(
@@ -113,6 +126,7 @@ def _windows(path: Path, start: int) -> Iterator[bytes]:
     with path.open("rb") as file:
         file.seek(start)
         while window := file.read(WINDOW_BYTES):
+            stop_if_cancelled()
             rest = file.readline(MOST_LINE_BYTES)
             if len(rest) == MOST_LINE_BYTES:
                 raise SourceError(f"A line is longer than the limit of {MOST_LINE_BYTES // 2**20} MB.")
@@ -124,18 +138,25 @@ def open_text(path: Path, encoding: str | None, staging: Path) -> TextFile:
     try:
         with path.open(encoding=encoding, newline="") as file:
             start = file.read(SAMPLE_BYTES)
-        if len(re.findall(r"[\0-\x08\x0e-\x1a]", start)) > 1 + len(start) / 50:
+        encoded = start.encode()
+        if len(encoded) - len(encoded.translate(None, CONTROL_CODES)) > 1 + len(start) / 50:
             raise SourceError(NOT_TEXT)
         if encoding != "utf-8" or re.search(r"\r[^\n]", start):
-            with path.open(encoding=encoding) as source, (staging / "utf-8").open("w", encoding="utf-8") as target:
-                shutil.copyfileobj(source, target, WINDOW_BYTES)
-            path = staging / "utf-8"
+            path = _as_utf_8(path, encoding, staged(staging))
         head = _head(path)
     except UnicodeError:
         raise SourceError(f"It is not valid {encoding} text throughout. Set the encoding.") from None
     if not any(line.strip() for line in head):
         raise SourceError("The file is empty.")
     return TextFile(path, encoding, head)
+
+
+def _as_utf_8(path: Path, encoding: str, target: Path) -> Path:
+    with path.open(encoding=encoding) as source, target.open("w", encoding="utf-8") as file:
+        while text := source.read(WINDOW_BYTES):
+            stop_if_cancelled()
+            file.write(text)
+    return target
 
 
 def _head(path: Path) -> list[str]:
@@ -154,7 +175,10 @@ def _encoding(path: Path) -> str:
     """Judged where the file first leaves ASCII, which may be far down."""
     with path.open("rb") as file:
         while sample := file.read(SAMPLE_BYTES):
+            stop_if_cancelled()
             if not sample.isascii() or b"\0" in sample:
+                import chardet  # Most files never need it.
+
                 if b"\0" not in sample:
                     sample += file.readline(MOST_LINE_BYTES)
                 found = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]

@@ -10,12 +10,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from clustering.errors import SourceError
-from clustering.sources.access import NO_LIMIT, size_text
+from clustering.sources.access import NO_LIMIT
 from clustering.sources.locating import check_file_count, is_data_file
-from clustering.sources.parts import LocalFile
+from clustering.sources.parts import LocalFile, staged
+from clustering.sources.streams import check_unpacked_size, copy_stream
 
 OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 ZIP_START = b"PK\x03\x04"
@@ -23,7 +24,6 @@ WORKBOOK_MEMBERS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml
 MOST_WORKBOOK_BYTES = 10**9
 FREE_GROWTH_BYTES = 500 * 10**6
 MOST_GROWTH = 200
-CHUNK_BYTES = 2**22
 
 
 def first_bytes(path: Path, count: int = 512) -> bytes:
@@ -40,7 +40,7 @@ def unpack(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
         is_zip = first_bytes(file.path).startswith(ZIP_START)
         members = _unzip(file, staging, most_bytes) if is_zip else [file]
         share = most_bytes // len(members)
-        return [_decompress(member, staging / f"plain-{at}", share) for at, member in enumerate(members)]
+        return [_decompress(member, staged(staging), share) for member in members]
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def _decompress(file: LocalFile, target: Path, most_bytes: int) -> LocalFile:
     for signature, opener in OPENERS.items():
         if re.match(signature, start):
             with opener(file.path) as source:
-                _copy(source, target, most_bytes)
+                copy_stream(source, target, most_bytes)
             return LocalFile(file.name, target)
     return file
 
@@ -75,27 +75,15 @@ def _unzip(file: LocalFile, staging: Path, most_bytes: int) -> list[LocalFile]:
         members = [member for member in members if is_data_file(PurePosixPath(member.filename))]
         check_file_count(len(members))
         files = []
-        for at, member in enumerate(sorted(members, key=lambda member: member.filename)):
+        for member in sorted(members, key=lambda member: member.filename):
             if member.flag_bits & 1:
                 raise SourceError("The archive has a password. Unpack it first.")
             # A member's own name never becomes a path.
-            files.append(LocalFile(f"{file.name}/{member.filename}", staging / f"member-{at}"))
+            files.append(LocalFile(f"{file.name}/{member.filename}", staged(staging)))
             with archive.open(member) as source:
-                _copy(source, files[-1].path, most_bytes)
+                copy_stream(source, files[-1].path, most_bytes)
         return files
 
 
 def is_array_archive(archive: zipfile.ZipFile) -> bool:
     return all(name.endswith(".npy") for name in archive.namelist())
-
-
-def _copy(source: IO[bytes], target: Path, most_bytes: int) -> None:
-    with target.open("wb") as file:
-        while chunk := source.read(CHUNK_BYTES):
-            check_unpacked_size(file.tell() + len(chunk), most_bytes)
-            file.write(chunk)
-
-
-def check_unpacked_size(n_bytes: int, most_bytes: int) -> None:
-    if n_bytes > most_bytes:
-        raise SourceError(f"Unpacked, the data is larger than the limit of {size_text(most_bytes)}.")

@@ -1,16 +1,18 @@
-"""The import's task: read one part, type its cells, and write Parquet blocks with their rejects."""
+"""The import's task: read parts, type their cells, and write Parquet blocks with their rejects."""
 
 import csv
-import hashlib
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources.cells import cells_of
 from clustering.sources.opening import about
 from clustering.sources.options import DecimalMark, ImportOptions
@@ -27,13 +29,16 @@ EXPECTED: dict[Kind, str] = {
     "datetime": "a date and time",
 }
 LONGEST_REJECT = 2_000
+LONGEST_EXAMPLE = 60
+PROBE_ROWS = 512
+MOST_DISTINCT_TO_ENCODE = 400
 
 
 @dataclass(frozen=True)
 class Assignment:
     number: int
-    file: str
-    part: Part
+    parts: list[tuple[str, Part]]
+    """With the name of their file. Several fit one block together."""
     readings: Mapping[str, Reading] | None = None
     """The dataset's columns. Until they are known, each block goes by its own evidence."""
 
@@ -44,13 +49,14 @@ class Destination:
     options: ImportOptions
     usual_decimal: DecimalMark | None
     file_column: str | None
+    only: frozenset[str] | None
 
 
 @dataclass(frozen=True)
 class WrittenBlock:
     file: str
+    first_source: str
     n_rows: int
-    digest: bytes
     readings: Mapping[str, Reading]
     evidence: Mapping[str, Evidence]
     unreadable: Mapping[str, int]
@@ -68,74 +74,112 @@ def unreadable_cells(blocks: Iterable[WrittenBlock]) -> Counter[str]:
     return counts
 
 
-def write_part(destination: Destination, assignment: Assignment) -> list[WrittenBlock]:
-    with about(assignment.file):
-        blocks = enumerate(assignment.part.read())
-        return [_write_block(destination, assignment, cells, f"{assignment.number:06}-{at:04}") for at, cells in blocks]
+Piece = tuple[str, Cells]
+"""A file's name and some of its rows."""
 
 
-def _write_block(destination: Destination, assignment: Assignment, cells: Cells, stem: str) -> WrittenBlock:
-    options, n_rows = destination.options, cells.rows.num_rows
+def write_parts(destination: Destination, assignment: Assignment) -> list[WrittenBlock]:
+    pieces = _pieces(assignment)
+    if len(assignment.parts) > 1:
+        blocks = (list(alike) for _, alike in groupby(pieces, lambda piece: piece[1].rows.schema))
+    else:
+        blocks = ([piece] for piece in pieces)
+    return [
+        _write_block(destination, assignment.readings, block, f"{assignment.number:06}-{at:04}")
+        for at, block in enumerate(blocks)
+    ]
+
+
+def _pieces(assignment: Assignment) -> Iterator[Piece]:
+    for file, part in assignment.parts:
+        with about(file):
+            for cells in part.read():
+                stop_if_cancelled()
+                yield file, cells
+
+
+def _write_block(
+    destination: Destination, readings: Mapping[str, Reading] | None, pieces: Sequence[Piece], stem: str
+) -> WrittenBlock:
+    options, files = destination.options, [file for file, _ in pieces]
+    rows = pa.concat_tables(cells.rows for _, cells in pieces)
+    lines = np.concatenate([cells.lines for _, cells in pieces])
+    file_numbers = np.repeat(np.arange(len(files)), [cells.rows.num_rows for _, cells in pieces])
     columns = {
-        name: cells_of(column, cells.lines, options.missing)
-        for name, column in zip(cells.rows.column_names, cells.rows.columns, strict=True)
+        name: cells_of(column, lines, options.missing)
+        for name, column in zip(rows.column_names, rows.columns, strict=True)
     }
-    readings, evidence = assignment.readings, {}
+    evidence = {}
     if readings is None:
         evidence = {name: column.evidence() for name, column in columns.items()}
-        readings = choose_readings(evidence, options, destination.usual_decimal, ask=False)
+        readings = choose_readings(evidence, options, destination.usual_decimal, ask=False, only=destination.only)
 
     by_key = {name.casefold(): column for name, column in columns.items()}
-    typed, rejects = {}, list(cells.rejects)
+    typed = {}
+    rejects = [(number, reject) for number, (_, cells) in enumerate(pieces) for reject in cells.rejects]
     for name, reading in readings.items():
         if (column := by_key.get(name.casefold())) is None:
-            typed[name] = pa.nulls(n_rows, ARROW_TYPES[reading.kind])
+            typed[name] = pa.nulls(rows.num_rows, ARROW_TYPES[reading.kind])
             continue
         typed[name], misfits = column.values(reading)
         if len(misfits):
             texts = column.column.take(misfits).cast(pa.string()).to_pylist()
+            places = zip(file_numbers[misfits].tolist(), lines[misfits].tolist(), texts, strict=True)
             problem = f"is not {EXPECTED[reading.kind]}"
-            lines = cells.lines[misfits].tolist()
-            rejects += [Reject(line, name, problem, text) for line, text in zip(lines, texts, strict=True)]
+            rejects += [(number, Reject(line, name, problem, text)) for number, line, text in places]
     if destination.file_column:
-        typed[destination.file_column] = pa.repeat(assignment.file, n_rows)
+        typed[destination.file_column] = pa.array(files).take(file_numbers)
+    _write_parquet(pa.table(typed), destination.folder / f"{stem}.parquet")
 
-    content = _parquet(pa.table(typed))
-    aside = destination.folder / f"{uuid.uuid4().hex}.partial"
-    aside.write_bytes(content)
-    aside.replace(destination.folder / f"{stem}.parquet")
-    rejects.sort(key=lambda reject: reject.line)
-    unreadable = Counter(reject.column for reject in rejects)
+    rejects.sort(key=lambda pair: (pair[0], pair[1].line))
+    unreadable = Counter(reject.column for _, reject in rejects)
+    first_rejects = {reject.column: _shortened(reject, LONGEST_EXAMPLE) for _, reject in reversed(rejects)}
+    listed = [(files[number], *_shortened(reject, LONGEST_REJECT)) for number, reject in rejects]
     return WrittenBlock(
         file=f"{stem}.parquet",
-        n_rows=n_rows,
-        digest=hashlib.sha256(content).digest(),
+        first_source=files[0],
+        n_rows=rows.num_rows,
         readings=readings,
         evidence=evidence,
         rejected_rows=unreadable.pop("", 0),
         unreadable=unreadable,
-        short_rows=cells.short_rows,
-        reject_file=_write_rejects(destination.folder / f"{stem}-rejects.csv", assignment.file, rejects),
-        first_rejects=tuple({reject.column: _shortened(reject, 60) for reject in reversed(rejects)}.values()),
+        short_rows=sum(cells.short_rows for _, cells in pieces),
+        reject_file=_write_rejects(destination.folder / f"{stem}-rejects.csv", listed),
+        first_rejects=tuple(first_rejects.values()),
     )
 
 
-def _parquet(rows: pa.Table) -> pa.Buffer:
-    # A dictionary costs time, and pays only where values repeat.
-    repetitive = [name for name in rows.column_names if len(rows[name][:2048].unique()) < 1800]
-    sink = pa.BufferOutputStream()
-    pq.write_table(rows, sink, use_dictionary=repetitive, compression="lz4", write_statistics=False, store_schema=False)
-    return sink.getvalue()
+def _write_parquet(rows: pa.Table, path: Path) -> None:
+    """Each column gets the encoding that saves the most for little time. Varied fractions hardly shrink under any."""
+    encodings, dictionaries, compressions = {}, [], {}
+    for name, column in zip(rows.column_names, rows.columns, strict=True):
+        if pa.types.is_integer(column.type) or pa.types.is_temporal(column.type):
+            encodings[name] = "DELTA_BINARY_PACKED"
+        elif len(column[:PROBE_ROWS].unique()) < MOST_DISTINCT_TO_ENCODE:
+            dictionaries.append(name)
+        compressions[name] = "lz4" if pa.types.is_string(column.type) else "none"
+    aside = path.with_name(f"{uuid.uuid4().hex}.partial")
+    with pa.output_stream(aside, buffer_size=2**20) as file:
+        pq.write_table(
+            rows,
+            file,
+            use_dictionary=dictionaries,
+            column_encoding=encodings,
+            compression=compressions,
+            write_statistics=False,
+            store_schema=False,
+        )
+    aside.replace(path)
 
 
 def _shortened(reject: Reject, length: int) -> Reject:
     return reject._replace(text=reject.text[:length])
 
 
-def _write_rejects(path: Path, file: str, rejects: list[Reject]) -> str | None:
+def _write_rejects(path: Path, rejects: Sequence[Sequence[object]]) -> str | None:
     if not rejects:
         path.unlink(missing_ok=True)
         return None
     with path.open("w", encoding="utf-8", newline="") as target:
-        csv.writer(target).writerows((file, *_shortened(reject, LONGEST_REJECT)) for reject in rejects)
+        csv.writer(target).writerows(rejects)
     return path.name

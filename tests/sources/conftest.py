@@ -1,3 +1,4 @@
+import io
 from itertools import count
 
 import pyarrow as pa
@@ -7,6 +8,12 @@ from clustering.engines.local import LocalEngine
 from clustering.sources.access import Access
 from clustering.sources.importing import import_dataset
 from clustering.sources.options import ImportOptions
+
+
+def saved(save):
+    file = io.BytesIO()
+    save(file)
+    return file.getvalue()
 
 
 def rows_of(table):

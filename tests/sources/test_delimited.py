@@ -36,8 +36,9 @@ AS_SAVED = {
 
 
 @pytest.mark.parametrize("form", AS_SAVED)
-def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
-    assert values_of(read(AS_SAVED[form])) == EXPECTED
+@pytest.mark.parametrize("block_rows", [None, 3])
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form, block_rows):
+    assert values_of(read(AS_SAVED[form], block_rows=block_rows)) == EXPECTED
 
 
 @pytest.mark.parametrize(

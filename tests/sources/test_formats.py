@@ -1,4 +1,3 @@
-import io
 import json
 import shutil
 import zipfile
@@ -15,16 +14,10 @@ import pytest
 from clustering.engines.local import LocalEngine
 from clustering.errors import SourceError
 from clustering.sources.dataset import open_dataset
-from clustering.sources.importing import import_dataset
-from clustering.sources.options import ImportOptions
+from clustering.sources.importing import import_columns, import_dataset
+from clustering.sources.options import AmbiguousSourceError, ImportOptions
 from clustering.sources.samples import SAMPLES
-from tests.sources.conftest import values_of
-
-
-def saved(save):
-    file = io.BytesIO()
-    save(file)
-    return file.getvalue()
+from tests.sources.conftest import rows_of, saved, values_of
 
 
 def test_a_workbook_passes_over_its_cover_and_offers_the_other_sheets(read):
@@ -125,6 +118,38 @@ def test_fixed_width_is_guessed_from_its_gaps_or_follows_a_layout(read):
         {"name": "t", "start": 4, "end": 8, "divide_by": 10, "missing": "+9999"},
     ]
     assert values_of(read("007-0201\n008+9999\n", layout=layout)) == {"code": ["007", "008"], "t": [-20.1, None]}
+
+
+def test_aligned_cells_may_hold_a_space_or_be_empty(read):
+    rows = [("level", "x", "y"), ("Level 5", 1.5, 2), ("Level 120", "", 3), ("Level 13", 2.5, 40), ("Level 7", 3.5, 50)]
+    aligned = "".join(f"{level:>10}{x:>6}{y:>6}\n" for level, x, y in rows)
+    assert values_of(read(aligned)) == {
+        "level": ["Level 5", "Level 120", "Level 13", "Level 7"],
+        "x": [1.5, None, 2.5, 3.5],
+        "y": [2, 3, 40, 50],
+    }
+
+
+def test_small_files_share_a_block_and_keep_their_rejects_apart(load, tmp_path):
+    for name, last in (("a", "oops"), ("b", "4,5,6"), ("c", "7.5")):
+        (tmp_path / f"{name}.csv").write_text(f"n\n1\n2\n3\n{last}\n")
+    dataset = load(tmp_path, block_rows=8, separator=",")
+    assert [block.n_rows for block in dataset.table.blocks] == [7, 4]
+    assert values_of(dataset) == {
+        "n": [1, 2, 3, None, 1, 2, 3, 1, 2, 3, 7.5],
+        "file": ["a.csv"] * 4 + ["b.csv"] * 3 + ["c.csv"] * 4,
+    }
+    assert [reject[:3] for reject in dataset.rejects()] == [["a.csv", "5", "n"], ["b.csv", "5", ""]]
+
+
+def test_columns_that_are_not_asked_for_give_evidence_but_raise_no_question(load, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "X;proof;day;n\n1,234;0,5;01/02/2024;1\n2,345;1,5;03/04/2024;oops\n3;2;05/06/2024;3\n"
+    )
+    with pytest.raises(AmbiguousSourceError):
+        load(tmp_path / "a.csv")
+    table, notes = import_columns([tmp_path / "a.csv"], ["x", "absent"], tmp_path / "table", LocalEngine())
+    assert (rows_of(table).to_pydict(), notes) == ({"X": [1.234, 2.345, 3]}, ())
 
 
 def test_many_files_make_one_dataset_by_column_name(load, tmp_path):

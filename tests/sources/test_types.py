@@ -38,6 +38,9 @@ def column(read, cells, separator=";", **options):
         (["1/13/2024 12:05 AM", "1/2/2024 1:05 PM"], [datetime(2024, 1, 13, 0, 5), datetime(2024, 1, 2, 13, 5)]),
         (["7:05", "23:59:59.5"], [time(7, 5), time(23, 59, 59, 500_000)]),
         (["2024-01-31", "2024-02-30", "2024-03-01"], [date(2024, 1, 31), None, date(2024, 3, 1)]),
+        (["2024-03-02T00:30Z", "2024-03-02 00:30+0100"], [datetime(2024, 3, 2, 0, 30), datetime(2024, 3, 1, 23, 30)]),
+        (["2024-03-02T7:05", "Mar 3, 2024, 1:05 PM"], [datetime(2024, 3, 2, 7, 5), datetime(2024, 3, 3, 13, 5)]),
+        (["-9000000000000000001", "1"], [-9e18, 1.0]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )
@@ -45,6 +48,28 @@ def column(read, cells, separator=";", **options):
 def test_cells_are_read_as_people_mean_them_wherever_the_blocks_end(read, cells, expected, block_rows):
     found = column(read, cells, block_rows=block_rows)
     assert [(value, type(value)) for value in found] == [(value, type(value)) for value in expected]
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "expected"),
+    [
+        ("{}", "007", "007"),
+        ("{}", "0x1F", None),
+        ("{}", "+3", 3),
+        ("{}", "1234567890123456789", "1234567890123456789"),
+        ("{}.25", "nan", None),
+        ("{}.25", " 1 200.5 ", 1200.5),
+        ("{},25", "1.200", 1200),
+        ("{},25", "1.200,5", 1200.5),
+        ("{:04}-01-02 03:04", "2024-02-30 00:00", None),
+        ("{:04}-01-02 03:04", "2024-01-02 03:04+01:00", datetime(2024, 1, 2, 2, 4)),
+        ("{:04}-01-02 03:04Z", "2024-01-02 03:04", datetime(2024, 1, 2, 3, 4)),
+    ],
+)
+def test_one_odd_cell_in_a_long_regular_column_gets_the_same_care(read, usual, odd, expected):
+    cells = [usual.format(number) for number in range(1000, 3000)]
+    cells[1001] = odd
+    assert column(read, cells)[1001] == expected
 
 
 def test_a_late_fraction_is_kept(read):

@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from clustering.recipes.proposal import propose
 from clustering.sources.dataset import Manifest
+from clustering.sources.identity import data_hash
 from clustering.sources.options import ImportOptions
 from clustering.sources.samples import SAMPLES
 from clustering.sources.summary import ColumnSummary
@@ -131,7 +132,8 @@ def delete_dataset(request: HttpRequest, dataset_id: UUID) -> None:
 @router.get("/datasets/{dataset_id}/import", response=ImportOut)
 def get_import(request: HttpRequest, dataset_id: UUID) -> Manifest:
     """How the files were read."""
-    return manifest_of(fetch(request, Dataset, dataset_id))
+    stored = imported(fetch(request, Dataset, dataset_id)).stored()
+    return stored.manifest.model_copy(update={"content_hash": data_hash(stored)})
 
 
 @router.post("/datasets/{dataset_id}/import", response={202: DatasetOut})

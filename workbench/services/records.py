@@ -8,6 +8,7 @@ from django.conf import settings
 from clustering.analysis.result import Result
 from clustering.kmeans.options import KMeansOptions
 from clustering.repeating import GivenName, Narrowing, RunRecord, installed_versions
+from clustering.sources.identity import data_hash
 from clustering.sources.locating import ADDRESS
 from clustering.sources.options import ImportOptions
 from workbench.job_kinds import IMPORT
@@ -29,11 +30,11 @@ def run_note_versions(*, run: Run) -> None:
 
 def record_of(run: Run, result: Result) -> RunRecord:
     """Of the k that are finished. A dataset that has runs never changes, so its hash is the run's."""
-    manifest = run.dataset.stored().manifest
+    stored = run.dataset.stored()
     imported = run.dataset.jobs.filter(kind=IMPORT.name, status=Job.Status.DONE).first()
     return RunRecord(
-        files=manifest.files,
-        data_hash=manifest.content_hash,
+        files=stored.manifest.files,
+        data_hash=data_hash(stored),
         import_options=ImportOptions.model_validate(imported.arguments if imported else {}),
         recipe=run.recipe,
         ks=result.ks,

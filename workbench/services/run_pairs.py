@@ -15,6 +15,7 @@ from clustering.errors import ClusteringError
 from clustering.recipes.differences import Difference, differences, recipe_differences
 from clustering.recipes.schema import Recipe
 from clustering.reports.scene import Scene, make_scene
+from clustering.sources.identity import data_hash
 from workbench.access import accessible
 from workbench.models import Run, User
 from workbench.services.results import cluster_rename, names_of
@@ -35,7 +36,7 @@ class Side:
 
     @cached_property
     def data_hash(self) -> str:
-        return self.run.dataset.stored().manifest.content_hash
+        return data_hash(self.run.dataset.stored())
 
 
 @dataclass(frozen=True)

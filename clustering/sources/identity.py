@@ -1,0 +1,60 @@
+"""Whether a dataset holds the data of a run. Up to format 1, the hash was that of the stored Parquet bytes."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from clustering.engines.local import LocalEngine
+from clustering.errors import ClusteringError
+from clustering.sources.dataset import Dataset
+from clustering.sources.scanning import content_hash, scan
+from clustering.sources.table import Table
+
+
+def data_hash(dataset: Dataset) -> str:
+    """It depends on the data alone, whichever version stored them."""
+    manifest = dataset.manifest
+    return manifest.content_hash if manifest.format > 1 else _hash_anew(dataset.table, manifest.content_hash)
+
+
+def check_data_hash(dataset: Dataset, expected: str) -> None:
+    """`dataset` is newly imported, and `expected` comes from a record of any version."""
+    found = data_hash(dataset)
+    if expected != found and expected != _format_1_hash(dataset):
+        raise ClusteringError(f"This is not the run's data: its hash is {found:.12}, not {expected:.12}.")
+
+
+@lru_cache(maxsize=256)
+def _hash_anew(table: Table, stored_hash: str) -> str:
+    """`stored_hash` keeps the cache from outliving a new import into the same files."""
+    with LocalEngine() as engine:
+        return content_hash(table, scan(table, engine))
+
+
+def _format_1_hash(dataset: Dataset) -> str:
+    """It comes out as it was under the same version of PyArrow."""
+    digests = hashlib.sha256()
+    for path in sorted(dataset.folder.glob("*.parquet")):
+        for rows in _format_1_blocks(path, has_file_column=len(dataset.manifest.files) > 1):
+            repetitive = [name for name in rows.column_names if len(rows[name][:2048].unique()) < 1800]
+            sink = pa.BufferOutputStream()
+            pq.write_table(
+                rows, sink, use_dictionary=repetitive, compression="lz4", write_statistics=False, store_schema=False
+            )
+            digests.update(hashlib.sha256(sink.getvalue()).digest())
+    return digests.hexdigest()
+
+
+def _format_1_blocks(path: Path, has_file_column: bool) -> Iterator[pa.Table]:
+    """Small files did not share a block."""
+    rows = pq.ParquetFile(path).read().combine_chunks()
+    ends = [rows.num_rows]
+    if has_file_column and rows.num_rows:
+        ends = pc.run_end_encode(rows.columns[-1].chunk(0)).run_ends.to_pylist()
+    for start, end in zip([0, *ends], ends, strict=False):
+        yield rows.slice(start, end - start)

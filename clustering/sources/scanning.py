@@ -1,0 +1,125 @@
+"""One pass over a table for its columns' totals, a sample of its rows and the hash of its content."""
+
+import hashlib
+import json
+import zlib
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from clustering.engines.base import Engine
+from clustering.sources.table import Block, Table
+
+MOST_SAMPLE_ROWS = 20_000
+FEWEST_SAMPLE_ROWS = 1_000
+SAMPLE_CELLS = 2_000_000
+SKETCH_SIZE = 2_048
+
+
+@dataclass(frozen=True)
+class Totals:
+    """One column over some blocks."""
+
+    count: int
+    minimum: float
+    maximum: float
+    """As `stored_numbers` gives them."""
+    sketch: np.ndarray
+    """The smallest hashes of its distinct values (Bar-Yossef et al.)."""
+    checksum: int
+    """The sum of each value's hash times that of its row's number, so it adds up over any cut into blocks."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    totals: list[Totals]
+    sample: pa.Table
+    """Uniform, in row order, and the same for any block borders."""
+
+
+def scan(table: Table, engine: Engine) -> Scan:
+    size = min(table.n_rows, max(FEWEST_SAMPLE_ROWS, min(MOST_SAMPLE_ROWS, SAMPLE_CELLS // len(table.columns))))
+    chosen = np.sort(np.random.default_rng(0).choice(table.n_rows, size, replace=False))
+    shares = np.split(chosen, np.searchsorted(chosen, [block.first_row for block in table.blocks[1:]]))
+    items = [(block, rows - block.first_row) for block, rows in zip(table.blocks, shares, strict=True)]
+    whole = engine.reduce(partial(_scan_block, [column.name for column in table.columns]), items, _merge)
+    return Scan(whole.totals, whole.sample.combine_chunks())
+
+
+def content_hash(table: Table, scanned: Scan) -> str:
+    """Of the names, kinds and values alone. Runs' records hold it, so it must never change for the same table."""
+    columns = zip(table.columns, scanned.totals, strict=True)
+    facts = [table.n_rows, [[column.name, column.kind, totals.checksum] for column, totals in columns]]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def stored_numbers(values: pa.Array) -> np.ndarray:
+    """Of a column without nulls or text: floats, or else integers, with dates in days and times in microseconds."""
+    if pa.types.is_floating(values.type):
+        return values.to_numpy() + 0.0  # This turns -0.0 into 0.0.
+    if pa.types.is_temporal(values.type):
+        values = values.view(pa.int32() if pa.types.is_date(values.type) else pa.int64())
+    return values.to_numpy(zero_copy_only=False).astype(np.int64, copy=False)
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before. Sorting and this are several times as fast as `np.unique`."""
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first
+
+
+def _scan_block(names: list[str], item: tuple[Block, np.ndarray]) -> Scan:
+    block, sampled = item
+    rows = block.read(names).combine_chunks()
+    # An odd factor loses no bit of the other.
+    row_hashes = _mixed(np.arange(block.first_row, block.first_row + block.n_rows, dtype=np.uint64)) | 1
+    totals = [_totals(column.chunk(0), row_hashes) for column in rows.columns]
+    return Scan(totals, rows if len(sampled) == block.n_rows else rows.take(sampled))
+
+
+def _totals(column: pa.Array, row_hashes: np.ndarray) -> Totals:
+    if column.null_count:
+        row_hashes = row_hashes[column.is_valid().to_numpy(zero_copy_only=False)]
+        column = column.drop_null()
+    if not len(column):
+        return Totals(0, np.inf, -np.inf, np.empty(0, np.uint64), 0)
+    if pa.types.is_string(column.type):
+        encoded = column.view(pa.binary()).dictionary_encode()
+        hashes = _mixed(np.fromiter(map(zlib.crc32, encoded.dictionary.to_pylist()), np.uint64))
+        checksum = hashes.take(encoded.indices.to_numpy()) @ row_hashes
+        return Totals(len(column), np.inf, -np.inf, _sketch(hashes), int(checksum))
+    values = stored_numbers(column)
+    hashes = _mixed(values.view(np.uint64))
+    return Totals(len(column), float(values.min()), float(values.max()), _sketch(hashes), int(hashes @ row_hashes))
+
+
+def _mixed(keys: np.ndarray) -> np.ndarray:
+    """SplitMix64, which maps different keys to different hashes."""
+    keys = keys + 0x9E3779B97F4A7C15
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> shift
+        keys *= factor
+    keys ^= keys >> 31
+    return keys
+
+
+def _sketch(hashes: np.ndarray) -> np.ndarray:
+    ordered = np.sort(hashes)
+    return ordered[np.flatnonzero(run_starts(ordered))[:SKETCH_SIZE]]
+
+
+def _merge(left: Scan, right: Scan) -> Scan:
+    totals = [
+        Totals(
+            first.count + second.count,
+            min(first.minimum, second.minimum),
+            max(first.maximum, second.maximum),
+            _sketch(np.concatenate([first.sketch, second.sketch])),
+            (first.checksum + second.checksum) % 2**64,
+        )
+        for first, second in zip(left.totals, right.totals, strict=True)
+    ]
+    return Scan(totals, pa.concat_tables([left.sample, right.sample]))
