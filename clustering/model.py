@@ -4,18 +4,14 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-import numpy as np
-import pyarrow as pa
 from pydantic import Field, ValidationError, model_validator
 
 from clustering.analysis.ks import format_ks
-from clustering.analysis.result import Result
 from clustering.errors import ClusteringError, ModelError
 from clustering.recipes.encoding import LARGEST_VALUE
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.frozen import check_fitted
 from clustering.recipes.schema import Rule, Text
-from clustering.reports.scene import Names, named_clusters
 from clustering.sources.options import DateOrder, DecimalMark, ImportOptions, LayoutField
 
 MODEL_FILE = "model.json"
@@ -65,20 +61,6 @@ class ModelSolution(Rule):
             raise ValueError(f"k = {self.k} needs {self.k} each of names, centers, sizes and radii")
         return self
 
-    @classmethod
-    def of(cls, result: Result, k: int, names: Names | None) -> Self:
-        solution = result.solution(k)
-        named = named_clusters(solution, names)["name"].to_pylist()
-        if result.split and not result.split.is_fitted_once:
-            fits = {str(part.period): part.solution(k) for part in result.parts if k in part.ks}
-            parts = {period: _clusters(fit.centers, fit.clusters) for period, fit in fits.items()}
-            sizes = np.sum([fit.clusters["size"] for fit in fits.values()], axis=0).tolist()
-            return cls(k=k, names=named, sizes=sizes, parts=parts, **dict([*parts.values()][-1]))
-        trained = solution.clusters
-        if result.split and solution.match:
-            trained = Result(result.split.fitted_folder).solution(k).clusters.take(solution.match.order)
-        return cls(k=k, names=named, sizes=trained["size"].to_pylist(), **dict(_clusters(solution.centers, trained)))
-
 
 class Model(Rule):
     format: Literal[1] = 1
@@ -97,16 +79,6 @@ class Model(Rule):
         if any(len(center) != width for centers in tables for center in centers):
             raise ValueError(f"each centre needs the {width} coordinates that the rules make")
         return self
-
-    @classmethod
-    def from_result(cls, result: Result, names: Names | None = None, options: ImportOptions | None = None) -> Self:
-        """`options` are those that the training files were read with."""
-        return cls(
-            recommended_k=result.recommendation.k,
-            files=FileHabits.of(options or ImportOptions()),
-            fitted=result.info.fitted,
-            solutions=[ModelSolution.of(result, k, names) for k in result.ks],
-        )
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
@@ -144,10 +116,6 @@ class Model(Rule):
 
     def to_json(self) -> str:
         return self.model_dump_json() + "\n"
-
-
-def _clusters(centers: np.ndarray, clusters: pa.Table) -> PartClusters:
-    return PartClusters(centers=centers.tolist(), radii=clusters["max_distance"].fill_null(0).to_pylist())
 
 
 def _explain(error: ValidationError) -> str:

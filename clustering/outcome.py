@@ -19,8 +19,10 @@ from clustering.model import Model
 from clustering.recipes.schema import Recipe
 from clustering.reports import tables
 from clustering.reports.files import write_files
+from clustering.reports.labelled_rows import assignment_tables
 from clustering.reports.period_charts import Timeline
 from clustering.reports.scene import make_scene
+from clustering.scoring.from_result import model_from_result
 from clustering.sources.options import ImportOptions
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ class Outcome:
 
     @property
     def model(self) -> Model:
-        return Model.from_result(self.result, self._names, self._import_options)
+        return model_from_result(self.result, self._names, self._import_options)
 
     @property
     def metrics(self) -> pa.Table:
@@ -70,7 +72,7 @@ class Outcome:
 
     @property
     def assignments(self) -> pa.Table:
-        return pa.concat_tables(tables.assignment_tables(self.result))
+        return pa.concat_tables(assignment_tables(self.result))
 
     @property
     def notes(self) -> list[str]:

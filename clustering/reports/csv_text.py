@@ -43,8 +43,8 @@ def _pieces(table: pa.Table) -> list[pa.RecordBatch]:
 
 def _lines(piece: pa.RecordBatch) -> bytes:
     columns = piece.columns
-    floats = _float_cells([column for column in columns if column.type == pa.float64()])
-    cells = [next(floats) if column.type == pa.float64() else _cells(column) for column in columns]
+    floats = _float_cells([column for column in columns if isinstance(column, pa.DoubleArray)])
+    cells = [next(floats) if isinstance(column, pa.DoubleArray) else _cells(column) for column in columns]
     lines = _followed_by(pc.binary_join_element_wise(*cells, ",", null_handling="replace"), "\n")
     _, _, characters = lines.buffers()
     return characters.to_pybytes()

@@ -9,6 +9,7 @@ import pyarrow as pa
 from clustering.analysis.result import Result
 from clustering.reports import tables
 from clustering.reports.csv_text import csv_chunks
+from clustering.reports.labelled_rows import assignment_tables
 from clustering.reports.report import Cover, report_html
 from clustering.reports.scene import Names
 from clustering.reports.workbook import workbook_bytes
@@ -34,7 +35,7 @@ FILES: dict[str, Callable[[Export], Iterable[bytes]]] = {
     "profiles.csv": _csv(tables.profile_tables),
     "profiles_wide.csv": _csv(tables.wide_profile_tables),
     "categories.csv": _csv(tables.category_tables),
-    "assignments.csv": _csv(tables.assignment_tables),
+    "assignments.csv": _csv(assignment_tables),
     "workbook.xlsx": lambda export: [workbook_bytes(export.result, export.ks, export.names, export.cover)],
     "report.html": lambda export: [report_html(export.result, export.ks, export.names, export.cover).encode()],
 }

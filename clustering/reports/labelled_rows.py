@@ -1,4 +1,4 @@
-"""The rows of the dataset, as they were imported, with their clusters."""
+"""The exported tables with a line for each row: its ids, or all of its columns as imported, with its clusters."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,13 +7,24 @@ import pyarrow.compute as pc
 
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
-from clustering.reports.scene import Names
+from clustering.reports.joining import join_columns
+from clustering.reports.scene import Names, named_clusters
 from clustering.reports.streaming import map_ahead
-from clustering.reports.tables import cluster_names, join_columns, label_columns, period_column
 from clustering.sources.table import Table
 
 Labelled = Iterator[tuple[pa.Table, pa.ChunkedArray | None, dict[int, pa.Array]]]
 """Rows with their periods and, for each k, their clusters."""
+
+
+def assignment_tables(
+    result: Result, ks: Sequence[int] | None = None, names: Names | None = None
+) -> Iterator[pa.Table]:
+    """One row for each input row. Names are given for a single k; for several they would swamp the numbers."""
+    ks = ks or result.ks
+    named = _cluster_names(result, ks if len(ks) == 1 else [], names)
+    for block in result.assignments(ks):
+        leading = _period_column(block.period) | {"row": pa.array(block.row)}
+        yield join_columns(leading, block.ids, _label_columns(block.clusters, named))
 
 
 def untraceable_keys(result: Result, source: Table) -> list[str]:
@@ -27,12 +38,30 @@ def labelled_tables(result: Result, source: Table, ks: Sequence[int], names: Nam
     """After a group-by rule, a row gets the cluster of its group."""
     if keys := untraceable_keys(result, source):
         raise ClusteringError(f"The rows were grouped by “{keys[0]}”, which is not a column of the dataset.")
-    named = cluster_names(result, ks, names)
+    named = _cluster_names(result, ks, names)
     match = _by_position if result.info.fitted.recipe.group is None else _by_key
     return (
-        join_columns(period_column(periods), rows, label_columns(clusters, named))
+        join_columns(_period_column(periods), rows, _label_columns(clusters, named))
         for rows, periods, clusters in match(result, source, ks)
     )
+
+
+def _period_column(periods: pa.ChunkedArray | None) -> dict[str, pa.ChunkedArray]:
+    return {} if periods is None else {"period": periods}
+
+
+def _cluster_names(result: Result, ks: Sequence[int], names: Names | None) -> dict[int, pa.Array]:
+    """For each k, the names by cluster number; place 0 is not used."""
+    return {k: pa.array(["", *named_clusters(result.solution(k), names)["name"].to_pylist()]) for k in ks}
+
+
+def _label_columns(clusters: dict[int, pa.Array], named: dict[int, pa.Array]) -> dict[str, pa.Array]:
+    columns = {}
+    for k, numbers in clusters.items():
+        columns[f"cluster_k{k}"] = numbers
+        if k in named:
+            columns[f"name_k{k}"] = pa.DictionaryArray.from_arrays(numbers, named[k])
+    return columns
 
 
 def _source_tables(source: Table) -> Iterator[pa.Table]:

@@ -1,4 +1,4 @@
-"""The exported tables. What can be long comes in pieces with the same columns. `ks` defaults to all.
+"""The tables that sum up solutions. What can be long comes in pieces with the same columns. `ks` defaults to all.
 
 The tables of a split run cover all of its parts, and have a leading `period` column.
 """
@@ -128,54 +128,15 @@ def _wide_profile_tables(result: Result, ks: Sequence[int], names: Names | None)
         solution = result.solution(k)
         clusters = _clusters(result, k, names)
         columns = {name: clusters[name] for name in ("k", "cluster", "name", "size", "share")}
+        by_feature = {statistic: _numbers(getattr(solution.profile, statistic).T) for statistic in WIDE_STATISTICS}
         for at, feature in enumerate(result.info.numbers):
-            for statistic in WIDE_STATISTICS:
-                columns[f"{feature} {statistic}"] = _numbers(getattr(solution.profile, statistic)[:, at])
+            for statistic, values in by_feature.items():
+                columns[f"{feature} {statistic}"] = values.slice(at * k, k)
         for category in result.info.categories:
             shares = solution.shares(category.name)
             for at, level in enumerate(shares.levels):
                 columns[f"{category.name} = {level} share"] = _numbers(shares.share[:, at])
         yield pa.table(columns)
-
-
-def assignment_tables(result: Result, ks: Ks = None, names: Names | None = None) -> Iterator[pa.Table]:
-    """One row for each input row. Names are given for a single k; for several they would swamp the numbers."""
-    ks = ks or result.ks
-    named = cluster_names(result, ks if len(ks) == 1 else [], names)
-    for block in result.assignments(ks):
-        leading = period_column(block.period) | {"row": pa.array(block.row)}
-        yield join_columns(leading, block.ids, label_columns(block.clusters, named))
-
-
-def period_column(periods: pa.ChunkedArray | None) -> dict[str, pa.ChunkedArray]:
-    return {} if periods is None else {"period": periods}
-
-
-def cluster_names(result: Result, ks: Sequence[int], names: Names | None) -> dict[int, pa.Array]:
-    """For each k, the names by cluster number; place 0 is not used."""
-    return {k: pa.array(["", *named_clusters(result.solution(k), names)["name"].to_pylist()]) for k in ks}
-
-
-def label_columns(clusters: dict[int, pa.Array], named: dict[int, pa.Array]) -> dict[str, pa.Array]:
-    columns = {}
-    for k, numbers in clusters.items():
-        columns[f"cluster_k{k}"] = numbers
-        if k in named:
-            columns[f"name_k{k}"] = pa.DictionaryArray.from_arrays(numbers, named[k])
-    return columns
-
-
-def join_columns(before: dict[str, pa.Array], own: pa.Table, after: dict[str, pa.Array]) -> pa.Table:
-    """The user's `own` columns between ours. One that has the name of one of ours gets a suffix."""
-    ours = {name.lower() for name in (*before, *after)}
-    taken = ours | {name.lower() for name in own.column_names}
-    columns = dict(before)
-    for name, column in zip(own.column_names, own.columns, strict=True):
-        if name.lower() in ours:
-            while name.lower() in taken:
-                name += "_source"
-        columns[name] = column
-    return pa.table(columns | after)
 
 
 def _clusters(result: Result, k: int, names: Names | None) -> pa.Table:

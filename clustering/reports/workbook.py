@@ -10,6 +10,7 @@ import xlsxwriter
 from clustering.analysis.glossary import CLUSTER_METRICS, METRICS
 from clustering.analysis.result import Result
 from clustering.reports import palette, tables
+from clustering.reports.labelled_rows import assignment_tables
 from clustering.reports.report import Cover
 from clustering.reports.scene import Names
 
@@ -27,7 +28,7 @@ def workbook_bytes(result: Result, ks: Sequence[int], names: Names, cover: Cover
         "Profiles wide": tables.wide_profile_tables(result, ks, names),
         "Profiles": tables.profile_tables(result, ks, names),
         "Categories": tables.category_tables(result, ks, names),
-        "Assignments": tables.assignment_tables(result, ks, names),
+        "Assignments": assignment_tables(result, ks, names),
     }
     sheets = {title: _whole(parts) for title, parts in pieces.items()}
     file = io.BytesIO()

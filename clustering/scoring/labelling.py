@@ -25,7 +25,7 @@ from clustering.recipes.pipeline import prepare_block, select_source, tally_note
 from clustering.recipes.plan import Plan
 from clustering.recipes.prepared import PreparedBlock
 from clustering.recipes.rows import Rows, Tally, as_mask
-from clustering.reports.tables import join_columns
+from clustering.reports.joining import join_columns
 from clustering.scoring.reading import NewRows
 from clustering.scoring.report import ClusterShare, Report, Unseen
 from clustering.sources.columns import rows_per_block

@@ -127,8 +127,8 @@ def test_a_result_of_another_format_is_refused(tmp_path):
 def test_reading_a_result_loads_no_compiler_or_spark(tmp_path):
     solve(tmp_path, CLOUD[:50], [2])
     script = (
-        "import sys, pathlib, clustering.analysis.selection as s, clustering.model as m;"
-        "r = s.Result(pathlib.Path(sys.argv[1])); m.Model.from_result(r); r.solution(2).examples(1);"
+        "import sys, pathlib, clustering.analysis.selection as s, clustering.scoring.from_result as m;"
+        "r = s.Result(pathlib.Path(sys.argv[1])); m.model_from_result(r); r.solution(2).examples(1);"
         "print({'numba', 'pyspark', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == "set()"

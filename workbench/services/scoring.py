@@ -15,6 +15,7 @@ from clustering.model import MAX_MODEL_BYTES, MODEL_FILE, Model
 from clustering.recipes.frozen import plan_for_table, scoring_plan
 from clustering.reports.csv_text import csv_chunks
 from clustering.scoring.files import only_flagged, read_scores
+from clustering.scoring.from_result import model_from_result
 from workbench.job_kinds import SCORE
 from workbench.models import Dataset, Run, Scoring, UploadedModel, User
 from workbench.services.datasets import LONGEST_NAME, check_location, filling, keep_uploads, location_name
@@ -52,7 +53,7 @@ def model_of(origin: Origin) -> Model:
     result = Result(origin.folder)
     if not result.ks:
         raise ClusteringError("The run has no solution yet.")
-    return Model.from_result(result, names_of(origin), origin.dataset.stored().manifest.options)
+    return model_from_result(result, names_of(origin), origin.dataset.stored().manifest.options)
 
 
 def solution_k(origin: Origin, model: Model, asked: int | None) -> int:
