@@ -61,6 +61,14 @@ def strict_page(browser, base_url, allowed_errors=()):
     assert [problem for problem in problems if not any(part in problem for part in allowed_errors)] == []
 
 
+def serious_violations(page):
+    """A plot is one picture to a screen reader, and its thousands of marks would take axe many seconds."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    violations = Axe().run(page, context={"exclude": [".plot .main-svg"]}).response["violations"]
+    return [(one["id"], one["nodes"][0]["html"]) for one in violations if one["impact"] in ("serious", "critical")]
+
+
 @pytest.fixture(scope="session")
 def administrator(server):
     from tests.visitor import Visitor

@@ -8,12 +8,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.urls import reverse
 from waitress import create_server
 
 from workbench.config import LOOPBACK, SetupError
 from workbench.services.datasets import most_upload_bytes
 from workbench.strangers import GuardedChannel
+from workbench.views.warming import warm_up
 
 THREADS = 8
 FORM_OVERHEAD_BYTES = 2**20
@@ -36,7 +36,7 @@ class WebServer:
     def start(self) -> None:
         if settings.STATIC_ROOT:
             call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED_STATIC_FILES)
-        reverse("home")  # Loads every view now, and not during the first visit.
+        warm_up()
         # Waitress spools uploads to the temporary folder, which on many systems is memory.
         tempfile.tempdir = str(settings.WORKBENCH.scratch_dir)
         server = create_server(get_wsgi_application(), sockets=[self._socket], **_options())

@@ -59,6 +59,6 @@ CLUSTER_METRICS = {
 
 VERDICTS: dict[Verdict, str] = {
     "natural": "Separated groups: few rows lie between the clusters.",
-    "constructed": "Useful as segments: the same borders are found each time, but no gap lies along them.",
+    "constructed": "Segments of one continuous cloud: useful, though no gap marks their borders.",
     "unstable": "Other rows of the same kind would give other clusters.",
 }

@@ -54,16 +54,17 @@ def describe_clusters(
     return _unique_names(strongest), [_sentence(own) for own in strongest]
 
 
-def abbreviate(names: Sequence[str]) -> dict[str, str]:
+def abbreviate(names: Sequence[str], longest: int = LONGEST_PART) -> dict[str, str]:
     """A long name keeps its rarest words, so that the questions of a survey, say, stay apart."""
+    if all(len(name) <= longest for name in names):
+        return {name: name for name in names}
     uses = Counter(word for name in names for word in set(WORD.findall(name)))
-    return {name: name if len(name) <= LONGEST_PART else _rarest_words(name, uses) for name in names}
+    return {name: name if len(name) <= longest else _rarest_words(name, uses, longest) for name in names}
 
 
-def _rarest_words(name: str, uses: Counter[str]) -> str:
+def _rarest_words(name: str, uses: Counter[str], room: int) -> str:
     words = WORD.findall(name)
     kept = [GAP] * len(words)
-    room = LONGEST_PART
     for at in sorted(range(len(words)), key=lambda at: uses[words[at]]):
         room -= len(words[at])
         if room < 0:
@@ -72,9 +73,14 @@ def _rarest_words(name: str, uses: Counter[str]) -> str:
     return re.sub(f"[ _]*{GAP}+", GAP, "".join(kept))
 
 
+def least_worth_naming(strongest: float) -> float:
+    """The effect that a further trait needs beside a cluster's strongest."""
+    return max(LEAST_EFFECT, strongest / 5)
+
+
 def _strongest(traits: list[Trait]) -> list[Trait]:
     ranked = sorted(traits, key=lambda trait: -trait.strength)[:MOST_TRAITS]
-    return [trait for trait in ranked if trait.strength >= max(LEAST_EFFECT, ranked[0].strength / 5)]
+    return [trait for trait in ranked if trait.strength >= least_worth_naming(ranked[0].strength)]
 
 
 def _number_traits(

@@ -67,11 +67,11 @@ def metric_lines(result: Result) -> list[MetricLine]:
 
 def driver_shares(scene: Scene) -> list[tuple[str, float]]:
     drivers = scene.solution.summary.drivers
-    shares = [(driver.feature, driver.share) for driver in drivers[:MOST_DRIVERS]]
+    shares = [(scene.short_names[driver.feature], driver.share) for driver in drivers[:MOST_DRIVERS]]
     others = len(scene.result.info.fitted.feature_names) - len(shares)
     if shares and others > 0:
         rest = max(0.0, 1 - sum(share for _, share in shares))
-        shares.append((drivers[-1].feature if others == 1 else f"{others:,} other features", rest))
+        shares.append((scene.short_names[drivers[-1].feature] if others == 1 else f"{others:,} other features", rest))
     return shares
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustering.analysis.wording import LEAST_EFFECT, abbreviate
+from clustering.analysis.wording import least_worth_naming
 from clustering.reports.scene import Record, Scene, Trait
 
 MOST_FEATURES = 4
@@ -16,7 +16,6 @@ FULL_BAR = 2.0
 @dataclass(frozen=True)
 class Highlight:
     trait: Trait
-    label: str
     value: float
     effect: float
 
@@ -43,8 +42,7 @@ class Highlight:
 
 def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     """Each shown cluster with its strongest features, and then its strongest describe-only columns."""
-    traits = [trait for column in scene.columns for trait in scene.traits(column)]
-    labels = abbreviate([trait.label for trait in traits])
+    traits = [trait for column in scene.columns for trait in scene.traits(column, every_level=True)]
     effects = np.nan_to_num([trait.effects(scene.positions) for trait in traits])
     # What a cluster lacks of one level follows from what it has of the others.
     is_level = np.array([[trait.column.kind == "category"] for trait in traits])
@@ -52,12 +50,10 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     is_feature = np.array([trait.column.role == "feature" for trait in traits])
     cards = []
     for place, (cluster, position) in enumerate(zip(scene.clusters, scene.positions, strict=True)):
-        ranked = np.argsort(-strengths[:, place], kind="stable")
-        ranked = ranked[strengths[ranked, place] >= LEAST_EFFECT]
+        strength = strengths[:, place]
+        ranked = np.argsort(-strength, kind="stable")
+        ranked = ranked[strength[ranked] >= least_worth_naming(strength[is_feature].max())]
         shown = [*ranked[is_feature[ranked]][:MOST_FEATURES], *ranked[~is_feature[ranked]][:MOST_DESCRIBED]]
-        found = [
-            Highlight(traits[at], labels[traits[at].label], traits[at].values[position], effects[at, place])
-            for at in shown
-        ]
+        found = [Highlight(traits[at], traits[at].values[position], effects[at, place]) for at in shown]
         cards.append((cluster, found))
     return cards

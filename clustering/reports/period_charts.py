@@ -12,6 +12,7 @@ from clustering.analysis.matching import POOR_BELOW
 from clustering.analysis.records import OTHER_LEVEL
 from clustering.analysis.solution import Solution
 from clustering.analysis.split import SplitRun
+from clustering.analysis.wording import LEAST_EFFECT
 from clustering.errors import ClusteringError
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import text
@@ -24,6 +25,9 @@ STATISTICS = {"mean": "Mean", "sd": "SD", "min": "Minimum", "max": "Maximum"}
 MOST_TICKS = 8
 MANY_PARTS = 24
 POOR_MATCHES_NAMED = 3
+MOST_NAMED_LINES = 4
+MOST_FOLLOWED_COLUMNS = 30
+MOST_CHANGES = 6
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class Timeline:
         """(parts, k), and NaN where a part has no such figures."""
         rows = [figures(solution) if solution else None for solution in self.solutions]
         return np.array([np.full(self.scene.solution.k, np.nan) if row is None else row for row in rows], np.float64)
+
+    def statistic(self, column: str, key: str) -> np.ndarray:
+        """(parts, k) of a numeric column."""
+        at = self.scene.number_positions[column]
+        return self.gather(lambda solution: getattr(solution.profile, key)[:, at])
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -75,7 +84,7 @@ class Timeline:
 
 def share_chart(timeline: Timeline) -> Chart:
     whole = "weight" if timeline.split.info.weighted else "rows"
-    # The narrower charts have room only for the clusters' numbers.
+    # This chart is wider than the others, and has room for all names.
     lines = zip(_lines(timeline, timeline.shares, text.share), timeline.scene.clusters, strict=True)
     traces = [line | {"name": cluster_label(cluster, 40)} for line, cluster in lines]
     layout = _layout(timeline, {"tickformat": ".0%", "rangemode": "tozero"})
@@ -98,7 +107,7 @@ def statistic_chart(timeline: Timeline, column: str, key: str) -> Chart:
     if column not in timeline.scene.number_positions:
         raise ClusteringError(f"“{column}” is not a numeric column of this run.")
     at = timeline.scene.number_positions[column]
-    figures = timeline.gather(lambda solution: getattr(solution.profile, key)[:, at])
+    figures = timeline.statistic(column, key)
     layout = _layout(timeline, {"rangemode": "tozero"} if key == "sd" else {})
     title = f"{STATISTICS[key]} of {column}"
     return Chart(f"period-{key}-{at}", title, "", _lines(timeline, figures, text.number), layout, 240)
@@ -119,6 +128,29 @@ def match_grid(timeline: Timeline) -> Grid:
         lines.append(Line(part.name, cells))
     clusters = [cluster_title(cluster) for cluster in scene.clusters]
     return Grid("The parts", ["Part", "Rows", "Silhouette", *clusters], lines)
+
+
+def change_grid(timeline: Timeline) -> Grid:
+    """The means of features that moved most from the first part to the last, in SDs of the first."""
+    scene, present = timeline.scene, np.flatnonzero([solution is not None for solution in timeline.solutions])
+    first, last = present[0], present[-1]
+    changes = []
+    for column in scene.columns[:MOST_FOLLOWED_COLUMNS]:
+        # The plain mean of a cyclic column says nothing.
+        if column.role != "feature" or column.kind != "number" or column.cycle:
+            continue
+        (trait,) = scene.traits(column)
+        means = timeline.statistic(column.name, "mean")
+        for cluster, at in zip(scene.clusters, scene.positions, strict=True):
+            before, after = means[first, at], means[last, at]
+            if abs(after - before) > LEAST_EFFECT * trait.overall_sd > 0:
+                spelled = [trait.spell(mean, digits=2) for mean in (before, after, after - before)]
+                cells = [Cell(spelled[0]), Cell(spelled[1]), Cell(f"{'+' if after > before else ''}{spelled[2]}")]
+                line = Line(f"{cluster_title(cluster)}: {trait.label}", cells, cluster["color"])
+                changes.append((abs(after - before) / trait.overall_sd, line))
+    changes.sort(key=lambda change: -change[0])
+    heads = ["Cluster and mean", timeline.split.parts[first].name, timeline.split.parts[last].name, "Change"]
+    return Grid("What changed most", heads, [line for _, line in changes[:MOST_CHANGES]])
 
 
 def _level_chart(timeline: Timeline, column: ProfileColumn, place: int, level: str) -> Chart:
@@ -153,7 +185,8 @@ def _lines(timeline: Timeline, figures: np.ndarray, spell: Callable[[float], str
             "line": {"width": np.where(poor, 2, 0).tolist()},
         }
         line = {"color": cluster["color"], "width": 2 if timeline.split.rule.is_by_date else 1}
-        trace = {"type": "scatter", "mode": "lines+markers", "name": str(cluster["cluster"]), "cliponaxis": False}
+        legend = cluster_label(cluster, 18) if len(timeline.scene.clusters) <= MOST_NAMED_LINES else str(at + 1)
+        trace = {"type": "scatter", "mode": "lines+markers", "name": legend, "cliponaxis": False}
         traces.append(trace | {"y": values(figures[:, at]), "line": line, "marker": marker} | hover(hovers))
     return traces
 

@@ -42,6 +42,7 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
     return _template().render(
         timeline=timeline,
         part_grid=timeline and period_charts.match_grid(timeline),
+        changes=timeline and period_charts.change_grid(timeline),
         share_chart=timeline and period_charts.share_chart(timeline),
         trends=[period_charts.column_charts(timeline, column) for column in columns[:MOST_TRENDS] if timeline],
         cover=cover,

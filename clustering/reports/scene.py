@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from clustering.analysis.result import Result
 from clustering.analysis.solution import Solution
+from clustering.analysis.wording import abbreviate
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import text
 from clustering.reports.palette import cluster_color, cluster_symbol
@@ -23,6 +24,7 @@ FEW_CLUSTERS = 12
 """Up to this many, each cluster has a colour, a card and a line of its own."""
 SHOWN_CLUSTERS = 20
 LEVELS_PER_CATEGORY = 3
+LONGEST_LABEL = 48
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Trait:
 
     column: ProfileColumn
     label: str
+    """Long names are shortened in it."""
     overall: float
     overall_sd: float
     values: np.ndarray
@@ -80,7 +83,7 @@ class Scene:
 
     @cached_property
     def columns(self) -> list[ProfileColumn]:
-        """The most telling first: features by their share of the separation, and all else by what sets clusters apart."""
+        """The most telling first: features by their share of the separation, all else by its largest effect."""
         if self.guide:
             return self.guide.columns
         columns = self.result.info.fitted.profile_columns
@@ -94,16 +97,19 @@ class Scene:
     def _by_strength(self, columns: Sequence[ProfileColumn]) -> list[ProfileColumn]:
         return sorted(columns, key=lambda column: -max(map(self.strength, self.traits(column))))
 
-    def traits(self, column: ProfileColumn) -> list[Trait]:
-        """One for a number, and a few for a category."""
+    def traits(self, column: ProfileColumn, *, every_level: bool = False) -> list[Trait]:
+        """One for a number, and for a category one for each of its telling levels."""
+        name = self.short_names[column.name]
         if column.kind == "number":
             at, own, overall = self.number_positions[column.name], self.solution.profile, self.result.population
-            return [Trait(column, column.name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
+            return [Trait(column, name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
         shares = self.solution.shares(column.name)
         sd = np.sqrt(shares.overall * (1 - shares.overall).clip(min=0))
+        short = abbreviate(shares.levels)
+        places = range(len(shares.levels)) if every_level else (self.guide or self).telling_levels(column.name)
         return [
-            Trait(column, f"{column.name} = {shares.levels[at]}", shares.overall[at], sd[at], shares.share[:, at])
-            for at in (self.guide or self).telling_levels(column.name)
+            Trait(column, f"{name} = {short[shares.levels[at]]}", shares.overall[at], sd[at], shares.share[:, at])
+            for at in places
         ]
 
     def telling_levels(self, category: str) -> list[int]:
@@ -118,6 +124,10 @@ class Scene:
     def strength(self, trait: Trait) -> float:
         """Its largest effect among the shown clusters."""
         return float(np.fmax.reduce(np.abs(trait.effects(self.positions)), initial=0))
+
+    @cached_property
+    def short_names(self) -> dict[str, str]:
+        return abbreviate([column.name for column in self.result.info.fitted.profile_columns], LONGEST_LABEL)
 
     @cached_property
     def number_positions(self) -> dict[str, int]:

@@ -65,7 +65,9 @@ def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
 
 
 def overview_chart(scene: Scene) -> Chart | None:
-    return size_histogram(scene) if scene.is_crowded else profile_lines_chart(scene)
+    if scene.is_crowded:
+        return size_histogram(scene)
+    return profile_lines_chart(scene) if len(scene.result.info.numbers) > 1 else None
 
 
 def profile_lines_chart(scene: Scene) -> Chart | None:
@@ -100,7 +102,7 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
     width, lines = max(18, 110 // len(columns)), 3 if len(columns) <= 6 else 2
     # Left to itself Plotly slants crowded labels to the right, and hides the last one.
     slant = {"tickangle": -25} if len(columns) > 6 else {}
-    labels = [plot_lines(name, width, lines) for name in columns]
+    labels = [plot_lines(scene.short_names[name], width, lines) for name in columns]
     layout = {
         "xaxis": labelled_axis(labels, downward=False, ticklabeloverflow="allow", **slant),
         "yaxis": {"zeroline": True, "title": {"text": "SDs from the mean of all rows"}},

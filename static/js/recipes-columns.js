@@ -190,7 +190,9 @@ function setUpColumns(draft, changed) {
     changed();
   });
   byId("bulk-only").addEventListener("click", () => {
-    for (const { rule } of draft.columns) if (rule.role === "feature") rule.role = "describe";
+    // Filled gaps and capped values serve the distance, and would only blur a profile.
+    const described = { role: "describe", fill: draft.defaults.fill, outliers: draft.defaults.outliers };
+    for (const column of draft.columns) if (column.rule.role === "feature" && !selected.has(column)) Object.assign(column.rule, described);
     for (const { rule } of selected) rule.role = "feature";
     changed();
   });

@@ -93,7 +93,9 @@ class Draft {
     const present = new Set(this.columns.filter(isWritten));
     const columns = [];
     let previous;
-    for (const column of new Set([...this.listed, ...present])) {
+    // Features keep the recipe's order, which starting centres follow. New ones lead, as they do in the table.
+    const added = this.newColumns.filter((column) => !this.listed.includes(column));
+    for (const column of new Set([...added, ...this.listed, ...present])) {
       const rule = this.activeRule(column);
       const text = JSON.stringify(rule);
       if (!present.has(column) || text === '{"role":"ignore"}' || (column.isAbsent && rule.role === "ignore")) continue;

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import Page, expect
 
 from clustering.reports.palette import DARK, SURFACE
 from tests.analysis.helpers import CORNERS, blobs, rules
-from tests.browser_fixtures import strict_page
+from tests.browser_fixtures import serious_violations, strict_page
 from tests.reports.samples import MARKUP, RECIPE, customers
 from tests.visitor import Visitor
 
@@ -33,8 +32,8 @@ def visitor(server):
 
 
 @pytest.fixture
-def analyst(browser, server, visitor):
-    with strict_page(browser, server.url) as page:
+def analyst(browser, server, visitor, allowed_errors):
+    with strict_page(browser, server.url, allowed_errors) as page:
         cookies = visitor.session.cookies.items()
         page.context.add_cookies([{"name": name, "value": value, "url": server.url} for name, value in cookies])
         yield Analyst(page, visitor)
@@ -75,12 +74,6 @@ def selected_place(figure):
     return figure.locator(".plot").evaluate("plot => (plot.layout.shapes[0].x0 + plot.layout.shapes[0].x1) / 2")
 
 
-def serious_violations(page):
-    """A plot is one picture to a screen reader, and its thousands of marks would take axe many seconds."""
-    violations = Axe().run(page, context={"exclude": [".plot .main-svg"]}).response["violations"]
-    return [(one["id"], one["nodes"][0]["html"]) for one in violations if one["impact"] in ("serious", "critical")]
-
-
 def test_a_click_in_one_chart_selects_the_k_everywhere_and_in_the_address(analyst, run):
     page = analyst.open(run, "compare/")
     silhouette = chart(page, "Silhouette")
@@ -118,6 +111,38 @@ def test_the_keyboard_selects_chooses_and_renames(analyst):
     page.keyboard.type("<b>Owls</b>\n")
     expect(page.get_by_role("heading", name="2 · <b>Owls</b>")).to_be_visible()
     expect(chart(page, "Profile lines").locator(".legend")).to_contain_text("2 · <b>Owls</b>")
+
+
+def test_a_refusal_appears_at_its_field_and_nothing_typed_is_lost(analyst, allowed_errors):
+    allowed_errors.append("400")
+    page = analyst.open(solve(analyst.visitor, customers(), RECIPE, "3"), "k/3/?view=table")
+    page.get_by_role("button", name="Name the clusters").click()
+    first, second = (page.get_by_label(f"Cluster {number}", exact=True) for number in (1, 2))
+    first.fill("Owls")
+    second.fill("owls")
+    first.press("Enter")
+    expect(page.locator("#name-2 + [role=alert]")).to_have_text("Cluster 1 is already named “Owls”.")
+    expect(second).to_be_focused()
+    second.fill("Larks")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    second.press("Enter")
+    expect(page.locator(".cluster-card h3")).to_contain_text(["1 · Owls", "2 · Larks"])
+    expect(page).to_have_url(re.compile("view=table"))
+
+    page.get_by_role("button", name="Share").click()
+    page.get_by_label("The reader’s username").fill("nobody")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("no active account named “nobody”")
+
+
+def test_the_files_to_share_follow_the_selected_k(analyst, run):
+    page = analyst.open(run, "compare/")
+    page.locator("#select-k-4").click()
+    expect(page.get_by_role("link", name="Explore k = 4")).to_be_visible()
+    page.get_by_role("button", name="Share").click()
+    with page.expect_download() as workbook:
+        page.get_by_role("link", name="Workbook").click()
+    assert workbook.value.suggested_filename == "workbook_k4.xlsx"
 
 
 def test_markup_is_text_in_labels_and_hovers_and_a_click_opens_the_cluster(analyst, run):
@@ -214,7 +239,7 @@ def test_one_click_acts_on_a_tiny_or_a_dominating_cluster(analyst, button, rows)
 @pytest.mark.parametrize(
     "path", ["compare/", "compare/pair/", "k/3/", "k/30/?view=table", "k/3/clusters/2/", "exports/"]
 )
-def test_a_page_fits_1024_pixels_and_passes_axe_in_light_and_dark(analyst, run, path):
+def test_a_page_fits_1024_and_390_pixels_and_passes_axe_in_light_and_dark(analyst, run, path):
     analyst.page.set_viewport_size({"width": 1024, "height": 6000})
     page = analyst.open(run, path)
     for theme, surface in (("light", SURFACE), ("dark", DARK[SURFACE])):
@@ -226,3 +251,6 @@ def test_a_page_fits_1024_pixels_and_passes_axe_in_light_and_dark(analyst, run, 
         assert page.evaluate("document.documentElement.scrollWidth") <= 1024
         assert serious_violations(page) == []
         page.get_by_label("Switch between light and dark").click()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -5,7 +5,7 @@ from pytest_django.asserts import assertContains, assertNotContains, assertRedir
 
 from clustering.analysis.result import Result
 from tests.analysis.helpers import labels_of, rules
-from tests.reports.samples import MARKUP
+from tests.reports.samples import MARKUP, customers
 
 PAGES = (
     *("compare/", "compare/pair/", "exports/", "k/{k}/", "k/{k}/clusters/{k}/"),
@@ -81,6 +81,29 @@ def test_names_are_saved_all_or_none_so_two_can_be_swapped(run, post):
     refused = post(run, "k/3/names/", **{"name-1": "Hens", "name-2": "Owls", "name-3": "owls"})
     assert (refused.status_code, refused["Refused-Field"]) == (400, "name-3")
     assert dict(run.cluster_names.values_list("cluster", "name")) == {1: "Larks", 2: "Owls"}
+
+
+def test_a_run_that_opens_on_another_k_points_to_the_named_clusters(run, get, name):
+    assertNotContains(get(run, "compare/"), "have been named")
+    name(run, 4, 1, "Owls")
+    assertContains(get(run, "compare/"), f'have been named at <a href="/runs/{run.id}/k/4/">k = 4</a>.')
+
+
+def test_a_card_sets_its_clusters_mean_and_shares_beside_those_of_all_rows(run, get):
+    frame, labels = customers(), labels_of(Result(run.folder), 3)
+    members, everyone = frame[labels == 2], frame[labels >= 0]
+    _, highlights = get(run, "k/3/").context["cards"][2]
+    strongest, described = highlights[0], highlights[-1]
+    assert (strongest.trait.label, strongest.side) == ("balance", "above")
+    assert (strongest.own, strongest.overall) == tuple(f"{rows['balance'].mean():.0f}" for rows in (members, everyone))
+    assert (described.trait.label, described.own, described.is_described) == ("region = east", "100%", True)
+
+
+def test_runs_with_nothing_in_common_say_so_in_place_of_empty_matches(run, solved, get):
+    other = solved([2], pd.DataFrame({"z": [0.5, 1, 8, 9]}), rules(["z"]))
+    response = get(other, "against/")
+    assertContains(response, "nothing by which to match")
+    assertNotContains(response, "No partner")
 
 
 def test_the_chosen_k_opens_first_until_it_is_cleared(run, get, post):

@@ -39,6 +39,7 @@ def compare(page: RunPage) -> HttpResponse:
         described=k <= DESCRIBED_CLUSTERS,
         unseen=max(0, k - PREVIEWED_CLUSTERS),
         advice=advice,
+        named_ks=sorted({named for named, _ in page.names} - {k}),
         further_ks=format_ks(advice.further_ks),
         verdict=verdict,
         meaning=VERDICTS[verdict],

@@ -32,6 +32,7 @@ def periods(page: RunPage) -> HttpResponse:
         poor_below=POOR_BELOW,
         listed=listed,
         part_lines=zip(timeline.split.parts, period_charts.match_grid(timeline).lines, strict=True),
+        changes=period_charts.change_grid(timeline),
         share_chart=period_charts.share_chart(timeline),
         columns=columns,
         trends=[(column, period_charts.column_charts(timeline, column)) for column in columns],

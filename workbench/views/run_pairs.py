@@ -57,6 +57,7 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
         "pair": pair,
         "other": pair.source,
         "agreement": agreement,
+        "is_unrelated": not any(match.source and match.target for match in matches.paginator.object_list),
         "moved_share": agreement.n_moved / max(1, agreement.n_shared),
         "n_good": int((~agreement.matching.poor).sum()),
         "matches": matches,
@@ -80,7 +81,9 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
 def _heat_map(scene: Scene, clusters: list[Record | None], name: str) -> Chart | None:
     """With the clusters in the order of their matches."""
     shown = [cluster for cluster in clusters if cluster]
-    return replace(heat_map_chart(replace(scene, clusters=shown), narrow=True), name=name) if shown else None
+    if not shown:
+        return None
+    return replace(heat_map_chart(replace(scene, clusters=shown), narrow=True), name=f"heat-map-{name}")
 
 
 @require_POST
