@@ -1,27 +1,24 @@
 """A first recipe for any table, with the reason for each choice. It never removes a row."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import NUMERIC, Scope, in_words
+from clustering.recipes import traits
+from clustering.recipes.columns import DATED, NUMERIC, TIMED, Scope, in_words
 from clustering.recipes.schema import Recipe, Scale, merge_equal_rules
 from clustering.sources.summary import ColumnSummary
 from clustering.sources.table import Column
 
-MOSTLY_MISSING = 0.4
+OFTEN_MISSING, MOSTLY_MISSING = 0.2, 0.4
+ENOUGH_NUMBERS = 3
+MOST_DATES = 5
 MANY_LEVELS = 100
-LOPSIDED = 4
-"""How many times as far as the lower tail the upper one must reach to call for a log."""
-FAR_OUT = 6
-"""In standard deviations."""
-SIMILAR_RANGES = 4
+PART_NAMES = {"month": "Month of {}", "weekday": "Weekday of {}", "hour": "Hour of {}", "days_until": "Days since {}"}
 STANDARDISED = "Features are standardised, so that their units do not matter."
 LOGGED = "Logged: a few large values would otherwise decide the result."
-SERIAL_NAME = re.compile(r"([ _.](?i:number|no|nr)|[a-z](Number|No|Nr))\.?$")
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,7 @@ class _Draft:
     def __init__(self, summaries: Sequence[ColumnSummary], chosen_scale: str | None) -> None:
         self.chosen_scale = chosen_scale
         self.rules: dict[str, dict[str, Any]] = {column.name: {"role": "feature"} for column in summaries}
+        self.derived: list[dict[str, Any]] = []
         self.reasons: dict[str, list[str]] = defaultdict(list)
 
     def decide(self, column: ColumnSummary, reason: str, **rule: Any) -> None:
@@ -62,7 +60,9 @@ class _Draft:
 
     def proposal(self, scale: Scale, why_this_scale: str) -> Proposal:
         rules = [(name, rule) for name, rule in self.rules.items() if rule != {"role": "ignore"}]
-        recipe = Recipe.parse({"columns": merge_equal_rules(rules), "scale": self.chosen_scale or scale})
+        recipe = Recipe.parse(
+            {"derived": self.derived, "columns": merge_equal_rules(rules), "scale": self.chosen_scale or scale}
+        )
         overall = [] if self.chosen_scale else [Reason((), why_this_scale)]
         return Proposal(recipe, (*overall, *self.list_reasons()))
 
@@ -80,30 +80,25 @@ def propose(
     for column in summaries:
         _declare_codes(draft, column)
         _set_aside_unusable(draft, column)
+    _describe_dates(draft, [column for column in draft.features(summaries) if column.kind in (*DATED, *TIMED)])
+    _set_aside_labels(draft, draft.features(summaries))
     _set_aside_sparse(draft, draft.features(summaries))
     usable = draft.features(summaries)
     if not usable:
         raise RecipeError(f"There is no usable column to cluster on. {' '.join(map(str, draft.list_reasons()))}")
 
     numbers = [column for column in usable if column.kind in NUMERIC]
-    shares_unit = _share_a_unit(numbers)
-    measures = numbers if shares_unit else [column for column in numbers if not _is_coded(column)]
-    if len(measures) > 2 and not shares_unit:
-        measures = _without_near_duplicates(draft, measures)
-    measured = {column.name for column in measures}
-    categories = [column for column in draft.features(usable) if column.name not in measured]
-    _place_categories(draft, categories, len(measures))
-    for column in measures:
-        _fill_gaps(draft, column)
-
-    if scale != "none" and not shares_unit:
+    if traits.share_a_unit(numbers):
+        _use(draft, usable, numbers)
+        if scale != "none" and traits.all_want_log(numbers):
+            for column in numbers:
+                draft.decide(column, LOGGED, log=True)
+        return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
+    measures = _without_redundant(draft, [column for column in numbers if not traits.is_coded(column)])
+    _use(draft, draft.features(usable), measures)
+    if scale != "none":
         for column in measures:
             _tame(draft, column, len(measures))
-    elif scale != "none" and sum(map(_wants_log, measures)) > len(measures) / 2 and max(map(_span, measures)) > 1000:
-        for column in measures:
-            draft.decide(column, LOGGED, log=True)
-    if shares_unit:
-        return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
     return draft.proposal("standard", STANDARDISED)
 
 
@@ -135,50 +130,88 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
         draft.decide(column, "Used as the id: it names rows and says nothing about them.", role="id")
     elif "quality_flag" in column.hints:
         draft.decide(column, "Left out: a quality flag of another column.", role="ignore")
-    elif column.kind in ("date", "time", "datetime"):
-        draft.decide(column, "Left out: add a date part, such as the weekday or hour, to use it.", role="ignore")
     elif "free_text" in column.hints or (column.kind == "text" and column.distinct > MANY_LEVELS):
         draft.decide(column, "Left out: free text, or too many different values for a category.", role="ignore")
-    elif column.kind == "integer" and column.distinct > 12 and SERIAL_NAME.search(column.name):
+    elif traits.is_code(column):
+        draft.decide(column, "Left out: by its name it is a code, not a measurement.", role="ignore")
+    elif traits.is_serial(column):
         draft.decide(column, "Described only: by its name it is a serial number, not a measurement.", role="describe")
 
 
+def _describe_dates(draft: _Draft, columns: list[ColumnSummary]) -> None:
+    """Whether time should shape the clusters is the user's question, so its parts are only profiled."""
+    taken = {name.casefold() for name in draft.rules}
+    for at, column in enumerate(columns):
+        names = {part: PART_NAMES[part].format(column.name) for part in traits.telling_parts(column)}
+        if not names or at >= MOST_DATES or taken & {name.casefold() for name in names.values()}:
+            draft.decide(column, "Left out: add a date part, such as the weekday or hour, to use it.", role="ignore")
+            continue
+        listed = in_words([f"“{name}”" for name in names.values()])
+        draft.decide(column, f"Described only, as {listed}: make one a feature to cluster on it.", role="ignore")
+        for part, name in names.items():
+            latest = traits.last_day(column) if part == "days_until" else None
+            draft.derived.append({"name": name, "part": part, "of": column.name, "date": latest})
+            draft.rules[name] = {"role": "describe", "category": part in ("month", "weekday")}
+
+
+def _set_aside_labels(draft: _Draft, columns: list[ColumnSummary]) -> None:
+    """Unless nothing else is left."""
+    labels = [column for column in columns if traits.is_label(column)]
+    for column in labels if len(labels) < len(columns) else ():
+        reason = "Described only: by its name it is a known answer, which the clusters can be held against."
+        is_coded = column.kind == "integer" and column.distinct <= MANY_LEVELS
+        draft.decide(column, reason, role="describe", category=is_coded)
+
+
 def _set_aside_sparse(draft: _Draft, columns: list[ColumnSummary]) -> None:
-    """Unless nothing fuller is left."""
-    sparse = [column for column in columns if _missing_share(column) > MOSTLY_MISSING]
+    """Filled gaps are all alike, and many of them make a cluster. The limit is strict where enough numbers meet it."""
+    numbers = [column for column in columns if column.kind in NUMERIC and not traits.is_coded(column)]
+    n_full = sum(traits.gap_share(column) <= OFTEN_MISSING for column in numbers)
+    limit = OFTEN_MISSING if n_full >= max(ENOUGH_NUMBERS, len(numbers) / 3) else MOSTLY_MISSING
+    sparse = [column for column in columns if traits.gap_share(column) > limit]
     if len(sparse) == len(columns):
-        # Those too sparse for the sample to hold a value cannot be judged.
+        # Nothing fuller is left. Those too sparse for the sample to hold a value cannot be judged.
         sparse = [column for column in sparse if column.kind in NUMERIC and not column.quantiles]
     for column in sparse:
-        draft.decide(column, f"Described only: over {MOSTLY_MISSING:.0%} of the values are missing.", role="describe")
+        draft.decide(column, f"Described only: over {limit:.0%} of the values are missing.", role="describe")
 
 
-def _without_near_duplicates(draft: _Draft, measures: list[ColumnSummary]) -> list[ColumnSummary]:
-    names = {column.name for column in measures}
+def _without_redundant(draft: _Draft, measures: list[ColumnSummary]) -> list[ColumnSummary]:
+    varied = {column.name for column in measures if not traits.is_nearly_constant(column)}
     for column in measures:
-        if column.duplicate_of in names:
+        if column.name not in varied and len(varied) >= 2:
+            draft.decide(column, "Described only: it hardly varies, and scaling would inflate that.", role="describe")
+        elif column.duplicate_of in varied and len(varied) >= ENOUGH_NUMBERS:
             reason = f"Described only: it nearly repeats {column.duplicate_of}, which would then count twice."
             draft.decide(column, reason, role="describe")
     return draft.features(measures)
+
+
+def _use(draft: _Draft, columns: list[ColumnSummary], measures: list[ColumnSummary]) -> None:
+    """The columns that are not among the measures are categories."""
+    measured = {column.name for column in measures}
+    _place_categories(draft, [column for column in columns if column.name not in measured], len(measures))
+    for column in measures:
+        _fill_gaps(draft, column)
 
 
 def _place_categories(draft: _Draft, categories: list[ColumnSummary], n_measures: int) -> None:
     """k-means readily splits along a category and ignores the rest, so numbers go first where there are enough."""
     are_needed = n_measures < 2 or len(categories) > 2 * n_measures
     for column in categories:
-        if are_needed and _is_flag(column):
+        if are_needed and traits.is_flag(column):
             _use_flag(draft, column)
             continue
         if column.kind in NUMERIC:
             draft.rules[column.name]["category"] = True
         if not are_needed:
-            reason = "Described only: a category tends to cut the clusters along its own levels."
+            reason = "Described only: a category or a flag tends to cut the clusters along its own levels."
             draft.decide(column, reason, role="describe")
             continue
         draft.decide(column, "Used as a category, which weighs no more than one number.")
-        if _missing_share(column) and column.kind not in NUMERIC:
+        if traits.gap_share(column) and column.kind not in NUMERIC:
             draft.decide(column, "A missing value counts as a level of its own.", fill="(missing)")
-        elif _missing_share(column):
+        elif traits.gap_share(column):
             level = int(column.minimum or 0) - 1
             draft.decide(column, f"A missing value counts as a level of its own, {level}.", fill=level)
 
@@ -190,22 +223,22 @@ def _use_flag(draft: _Draft, column: ColumnSummary) -> None:
 
 
 def _fill_gaps(draft: _Draft, column: ColumnSummary) -> None:
-    if _missing_share(column):
+    if traits.gap_share(column):
         draft.decide(column, "Missing values are filled with the median, so that no row is lost.", fill="median")
 
 
 def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
     """Keep a few extreme rows from becoming clusters of their own beside one giant cluster."""
-    if "direction" in column.name.casefold() and column.quantiles[1] >= 0 and 300 < column.quantiles[99] <= 360:
+    if traits.is_direction(column):
         draft.decide(column, "Cyclic: 360° lies next to 0°.", cycle=360)
         return
-    is_logged = _wants_log(column)
+    is_logged = traits.wants_log(column)
     if is_logged:
         draft.decide(column, LOGGED, log=True)
     # With one or two features, a small group far away is more likely the finding than a nuisance.
     if n_measures <= 2:
         return
-    is_far_out = not is_logged and _farthest(column) > FAR_OUT * (column.sd or 0)
+    is_far_out = not is_logged and traits.is_far_out(column)
     percent = column.quantiles
     is_mostly_one_value = percent[5] == percent[95] or (is_far_out and percent[25] == percent[75])
     if is_mostly_one_value and not draft.chosen_scale:
@@ -213,53 +246,3 @@ def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
         draft.decide(column, reason, scale="minmax")
     elif is_far_out and not is_mostly_one_value:
         draft.decide(column, "Outliers are capped at 3 interquartile ranges beyond the quartiles.", outliers="cap")
-
-
-def _wants_log(column: ColumnSummary) -> bool:
-    """Judged by percentiles, which one wild value cannot sway. Below 10, ln(1 + x) changes little."""
-    low, middle, high = (column.quantiles[percent] for percent in (1, 50, 99))
-    is_lopsided = high - middle > LOPSIDED * (middle - low) and (column.skew or 0) > 1
-    return is_lopsided and low >= 0 and high >= max(10, 2 * middle)
-
-
-def _extremes(column: ColumnSummary) -> tuple[float, float]:
-    """The minimum and maximum, or a percentile in place of one that is a missing code."""
-    low, high = column.minimum or 0, column.maximum or 0
-    return (
-        column.quantiles[1] if low in column.missing_codes else low,
-        column.quantiles[99] if high in column.missing_codes else high,
-    )
-
-
-def _span(column: ColumnSummary) -> float:
-    low, high = _extremes(column)
-    return high - low
-
-
-def _farthest(column: ColumnSummary) -> float:
-    return max(abs(extreme - (column.mean or 0)) for extreme in _extremes(column))
-
-
-def _missing_share(column: ColumnSummary) -> float:
-    return column.missing_share + column.missing_code_share
-
-
-def _is_flag(column: ColumnSummary) -> bool:
-    return column.kind in NUMERIC and column.distinct == 2 and _span(column) == 1 and column.minimum in (0, 1)
-
-
-def _is_coded(column: ColumnSummary) -> bool:
-    return _is_flag(column) or "coded_category" in column.hints
-
-
-def _share_a_unit(numbers: Sequence[ColumnSummary]) -> bool:
-    """Whether these are years, or pixels, coordinates or an embedding: numbered, and of like ranges."""
-    matches = [re.fullmatch(r"(\D*)\d+\]?", column.name) for column in numbers]
-    stems = {match and match[1] for match in matches}
-    if len(numbers) < 2 or len(stems) > 1 or stems == {None}:
-        return False
-    if all(re.fullmatch(r"(19|20)\d\d", column.name) for column in numbers):
-        return True
-    spans = sorted(map(_span, numbers))
-    tenth = len(spans) // 10
-    return spans[-1] <= SIMILAR_RANGES * spans[tenth]

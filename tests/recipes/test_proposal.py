@@ -77,6 +77,54 @@ def test_a_half_empty_column_is_used_if_it_is_all_there_is():
     assert len(proposed({"x": pa.array(BLOBS["x"], mask=BLOB < 2)})[1].X) == 1000
 
 
+def test_a_date_is_profiled_by_its_rhythms_or_its_age_and_shapes_no_cluster():
+    days = np.datetime64("2024-01-01") + np.arange(1000)
+    moments = days.astype("datetime64[us]")[0] + np.arange(1000) * np.timedelta64(5, "m")
+    columns = {"Date": days, "seen": moments, "Joined": days, "Ends": np.append(days[1:], np.datetime64("9999-12-31"))}
+    _, outcome = proposed(BLOBS | columns)
+    assert outcome.prepared.fitted.feature_names == ("x", "y")
+    described = {name: values[-1] for name, values in outcome.profile.items() if name not in BLOBS}
+    assert described == {"Month of Date": "9", "Weekday of Date": "6", "Hour of seen": 11, "Days since Joined": 0}
+    assert outcome.profile["Days since Joined"][0] == 999
+
+
+def test_a_date_is_left_out_if_the_name_of_its_part_is_taken():
+    columns = {"Joined": np.datetime64("2024-01-01") + np.arange(1000), "days since joined": RNG.normal(size=1000)}
+    assert proposed(BLOBS | columns)[0].recipe.derived == ()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_described"),
+    [
+        ("ZIP Code", RNG.integers(90_000, 90_300, 1000), False),
+        ("StockCode", RNG.integers(10_000, 10_300, 1000), False),
+        ("target", RNG.integers(0, 3, 1000), True),
+        ("sign", RNG.choice([-1, 1], 1000), True),
+        ("latitude", RNG.choice([70.933, 70.935, 70.939], 1000), True),
+    ],
+)
+def test_a_number_that_measures_nothing_is_no_feature(name, values, is_described):
+    _, outcome = proposed(BLOBS | {name: values})
+    assert (outcome.prepared.fitted.feature_names, name in outcome.profile) == (("x", "y"), is_described)
+
+
+def test_a_label_beside_pixels_does_not_get_them_rescaled():
+    pixels = RNG.integers(0, 256, (1000, 5))
+    _, outcome = proposed({"label": BLOB} | {f"pixel{at}": values for at, values in enumerate(pixels.T)})
+    assert np.array_equal(outcome.X, pixels)
+
+
+@pytest.mark.parametrize("values", [{"target": BLOBS["x"]}, {"at": 1.7e9 + RNG.choice([0.5, 1, 10, 11], 1000)}])
+def test_a_doubtful_number_is_used_if_it_is_all_there_is(values):
+    assert proposed(values)[1].X.shape == (1000, 1)
+
+
+@pytest.mark.parametrize(("others", "is_feature"), [(BLOBS, True), (BLOBS | {"z": RNG.normal(size=1000)}, False)])
+def test_a_column_with_many_gaps_is_filled_only_where_fuller_ones_are_few(others, is_feature):
+    _, outcome = proposed(others | {"gappy": pa.array(RNG.normal(size=1000), mask=np.arange(1000) < 300)})
+    assert ("gappy" in outcome.prepared.fitted.feature_names) == is_feature
+
+
 def test_asking_for_no_scaling_gives_the_values_as_they_are():
     columns = BLOBS | {"spend": np.exp(BLOBS["x"] / 2 + RNG.normal(size=1000)) * 100}
     assert "Logged" in str(proposed(columns)[0].reasons)
@@ -107,7 +155,7 @@ def test_a_table_with_no_usable_column_names_the_causes():
         ("tables/marketing_campaign.csv", 2240, ["ID"], ["Z_CostContact", "Z_Revenue", "Complain"]),
         ("tables/AirQualityUCI.csv", 9357, [], ["NMHC(GT)"]),
         ("tables/AirQualityUCI.xlsx", 9357, [], ["NMHC(GT)"]),
-        ("tables/API_NY.GDP*", 264, ["Country Name", "Country Code"], ["Indicator Name", "2017"]),
+        ("tables/API_NY.GDP*", 264, ["Country Name", "Country Code"], ["Indicator Name", "1975", "2017"]),
         ("tables/bikes.csv", 310, [], ["Date"]),
         ("tables/penguins_raw.csv", 344, ["Individual ID"], ["Comments", "Region", "Stage", "Sample Number"]),
         ("tables/winequality-red.csv", 1599, [], []),

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
 from clustering.errors import RecipeError
 from clustering.recipes.columns import KIND_WORDS, NUMERIC, in_words
 from clustering.recipes.proposal import Proposal, Reason, propose
@@ -46,14 +48,19 @@ def describe_recipe(recipe: Recipe) -> str:
 
 def describe_column(summary: ColumnSummary) -> dict[str, Any]:
     """A source column for the editor's script."""
+    return {"name": summary.name, "kind": summary.kind, "facts": _facts(summary)}
+
+
+def _facts(summary: ColumnSummary) -> str:
+    if not summary.count:
+        return "empty"
     facts = KIND_WORDS[summary.kind]
-    if summary.kind in NUMERIC and summary.count:
+    if summary.kind in NUMERIC:
         facts = f"{display_value(summary.minimum)} to {display_value(summary.maximum)}"
     elif summary.kind == "text":
-        facts = f"text, {'' if summary.distinct_exact else 'about '}{summary.distinct:,} different"
-    if summary.missing:
-        facts += f" · {summary.missing:,} missing"
-    return {"name": summary.name, "kind": summary.kind, "facts": facts}
+        about = "" if summary.distinct_exact else "about "
+        facts = f"text, {about}{summary.distinct:,} value{pluralize(summary.distinct)}"
+    return f"{facts} · {summary.missing:,} missing" if summary.missing else facts
 
 
 def display_value(value: object) -> str:
