@@ -150,6 +150,18 @@ def _plain(column: pa.Array) -> pa.Array:
     return pa.array([as_text(value) for value in column.to_pylist()], pa.string())
 
 
+def borders_and_bytes(texts: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
+    """Text `i` is `bytes[borders[i] : borders[i + 1]]`. Nothing is copied."""
+    _, offsets, content = texts.buffers()
+    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), np.frombuffer(content, np.uint8)
+
+
+def texts_between(borders: np.ndarray, content: bytes | np.ndarray) -> pa.StringArray:
+    """The reverse of `borders_and_bytes`. Each piece must be valid UTF-8."""
+    offsets = pa.py_buffer(borders.astype(np.int32, copy=False))
+    return pa.StringArray.from_buffers(len(borders) - 1, offsets, pa.py_buffer(content))
+
+
 def as_text(value: object) -> str | None:
     """Any Python value as a text cell."""
     if value is None or isinstance(value, str):

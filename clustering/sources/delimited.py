@@ -20,8 +20,11 @@ from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.stray_rows import only_data_rows
 from clustering.sources.text import MOST_SPAN_BYTES, TextFile, TextPart, record_ends
 
-SEPARATORS = ("\t", ";", "|", ",", SPACES)
+SEPARATORS = ("\t", ";", "|", ",")
 """The rarer in prose, the earlier; the first wins a tie."""
+TOP_SCORE = 2.5
+SPACES_HANDICAP = 0.3
+"""Prose and "1, 2" have spaces too, so these must do clearly better."""
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 JUDGED_CELLS = 200
 
@@ -61,9 +64,12 @@ def guess_separator(lines: list[str], quoted: bool) -> str | None:
     """The one that cuts the lines most evenly into the most numbers and dates; None if there is one column."""
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         return hint[1]
-    filled = list(filter(None, map(str.strip, lines)))
-    scores = {separator: _score(lines, Dialect(separator, quoted)) for separator in SEPARATORS}
+    text = "".join(lines)
+    scores = {separator: _score(lines, Dialect(separator, quoted)) for separator in SEPARATORS if separator in text}
+    if max(scores.values(), default=0) < TOP_SCORE - SPACES_HANDICAP:
+        scores[SPACES] = _score(lines, Dialect(SPACES, quoted))
     best = max(scores, key=scores.__getitem__)
+    filled = list(filter(None, map(str.strip, lines)))
     # Below a lone name, 1,5 is a number and 2024-05-01 10:00 a moment.
     is_one_column = best in (",", SPACES) and len(next(Dialect(best, quoted).rows(filled[:1])).cells) == 1
     if not scores[best] or (is_one_column and all(shape_of(line) != "text" for line in filled[1:])):
@@ -72,8 +78,6 @@ def guess_separator(lines: list[str], quoted: bool) -> str | None:
 
 
 def _score(lines: list[str], dialect: Dialect) -> float:
-    if dialect.separator != SPACES and not any(dialect.separator in line for line in lines):
-        return 0
     rows = [cells for cells in dialect.reader(lines) if any(map(str.strip, cells))]
     widths = Counter(map(len, rows))
     split_share = 1 - widths[1] / widths.total() if widths else 0
@@ -83,10 +87,10 @@ def _score(lines: list[str], dialect: Dialect) -> float:
     last_cells = filter(None, (cell.strip() for cells in reversed(rows) for cell in cells))
     shapes = Counter(map(shape_of, islice(last_cells, JUDGED_CELLS)))
     typed_share = 1 - shapes["text"] / shapes.total()
+    score = split_share + even_share / 2 + typed_share
     if dialect.separator == SPACES:
-        # Prose and "1, 2" have spaces too, so these must do clearly better.
-        return 0 if typed_share < 0.2 or even_share < 0.65 else split_share + even_share / 2 + typed_share - 0.3
-    return split_share + even_share / 2 + typed_share
+        return 0 if typed_share < 0.2 or even_share < 0.65 else score - SPACES_HANDICAP
+    return score
 
 
 def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:

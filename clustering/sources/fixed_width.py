@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustering.sources import numerals
-from clustering.sources.columns import default_name, rows_per_block, unique_names
+from clustering.sources.columns import default_name, rows_per_block, texts_between, unique_names
 from clustering.sources.header import Row, find_header
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
-from clustering.sources.text import Span, TextFile, TextPart
+from clustering.sources.text import Span, TextFile, TextPart, record_ends
 
 Cutter = Callable[[int, int], pa.Array]
 """Gives each record's text from a first to a last position, counted from 1."""
@@ -64,11 +64,11 @@ class FixedWidthPart(TextPart):
 
 def filled_lines(span: Span) -> tuple[pa.Array, np.ndarray]:
     """The lines that are not blank, and their numbers."""
-    content = span.read()
-    text = pa.array([content]).view(pa.string()) if content.isascii() else pa.array([span.decode(content)])
-    records = pc.utf8_rtrim_whitespace(pc.split_pattern(text, "\n").flatten())
-    is_filled = pc.not_equal(records, "")
-    return records.filter(is_filled), span.first_line + pc.indices_nonzero(is_filled).to_numpy().astype(int)
+    content = span.read_utf_8()
+    line_ends, _ = record_ends(content, open_quote=None)
+    records = pc.utf8_rtrim_whitespace(texts_between(np.append(0, line_ends), content))
+    is_filled = pc.binary_length(records).to_numpy() > 0
+    return records if is_filled.all() else records.filter(is_filled), span.first_line + np.flatnonzero(is_filled)
 
 
 def cutter(records: pa.Array) -> Cutter:
@@ -93,5 +93,7 @@ def read_field(cut: Cutter, lines: np.ndarray, field: LayoutField, rejects: list
 
 def _trimmed(texts: pa.Array, field: LayoutField) -> pa.Array:
     texts = pc.utf8_trim_whitespace(texts)
-    is_missing = pc.or_(pc.equal(texts, ""), pc.equal(texts, field.missing or ""))
+    is_missing = pc.equal(pc.binary_length(texts), pa.scalar(0, pa.int32()))
+    if field.missing:
+        is_missing = pc.or_(is_missing, pc.equal(texts, field.missing))
     return pc.if_else(is_missing, None, texts) if is_missing.true_count else texts

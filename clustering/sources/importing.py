@@ -137,5 +137,6 @@ def _with_guesses(settled: Settled) -> ImportOptions:
 
 
 def _head(table: Table, sample: pa.Table) -> pa.Table:
-    rows = sample if sample.num_rows == table.n_rows else table.blocks[0].read(sample.column_names)
-    return rows.slice(0, HEAD_ROWS)
+    if sample.num_rows == table.n_rows:
+        return sample.slice(0, HEAD_ROWS)
+    return table.blocks[0].read(sample.column_names).slice(0, HEAD_ROWS)

@@ -95,9 +95,7 @@ def _records_in(document: Any) -> list[Any]:
 @dataclass(frozen=True)
 class JsonPart(TextPart):
     def read(self) -> Iterator[Cells]:
-        content = self.span.read()
-        if not content.isascii():
-            self.span.decode(content)  # Arrow does not check the encoding.
+        content = self.span.read_utf_8()  # Arrow does not check the encoding.
         yield self._regular_cells(content) or self._mixed_cells(self.span.decode(content))
 
     def _regular_cells(self, content: bytes) -> Cells | None:

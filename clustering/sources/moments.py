@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.sources.columns import borders_and_bytes, texts_between
 from clustering.sources.options import DateOrder
 
 MONTHS = (
@@ -64,12 +65,11 @@ def parse_moments(texts: pa.Array) -> Moments:
 def _cut_before_the_hour(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text up to two characters before its first colon, and the rest. A regex takes ten times as long."""
     texts = pc.if_else(pc.string_is_ascii(texts), texts, None).fill_null("")
-    _, offsets, content = texts.buffers()
-    borders = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    borders, content = borders_and_bytes(texts)
     colons = pc.find_substring(texts, ":").to_numpy()
     halved = np.repeat(borders, 2)[:-1]
     halved[1::2] = np.where(colons < 2, borders[1:], borders[:-1] + colons - 2)
-    halves = pa.StringArray.from_buffers(2 * len(texts), pa.py_buffer(halved), content)
+    halves = texts_between(halved, content)
     firsts = np.arange(0, len(halves), 2)
     return halves.take(firsts), halves.take(firsts + 1)
 

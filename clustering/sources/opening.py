@@ -29,6 +29,7 @@ NO_TABLES = {
     rb"SQLite format 3": "an SQLite database",
     rb"(?s).{257}ustar": "a tar archive",
 }
+TELLING_LINES = 30
 SHOWN_LINES = 12
 SHOWN_CHARACTERS = 300
 
@@ -104,9 +105,9 @@ def _text_format(lines: list[str], options: ImportOptions) -> Format:
         return "fixed_width"
     if options.separator:
         return "delimited"
-    if is_isd(lines):
+    if is_isd(lines[:TELLING_LINES]):
         return "noaa_isd"
-    if is_json(lines):
+    if is_json(lines[:TELLING_LINES]):
         return "json_lines"
     return "fixed_width" if _has_fixed_columns(lines, options.quoted) else "delimited"
 

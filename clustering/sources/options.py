@@ -100,4 +100,4 @@ class AmbiguousSourceError(SourceError):
 
     def __str__(self) -> str:
         answers = " or ".join(f"'{value}' ({label})" for value, label in self.choices.items())
-        return f"{self.question} Set the option {self.option.replace('_', '-')} to {answers}."
+        return f"{self.question} Set the option {self.option} to {answers}."

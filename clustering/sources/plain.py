@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.sources.columns import borders_and_bytes
 from clustering.sources.options import DecimalMark
 from clustering.sources.readings import Reading
 from clustering.sources.table import ARROW_TYPES, Kind
@@ -75,9 +76,10 @@ def cast_to(form: Form, texts: pa.Array) -> Plain | None:
 
 def _has_digit_codes(texts: pa.Array) -> bool:
     """Such as 007 or 0x1F, which Arrow would read as numbers."""
-    lengths = pc.binary_length(texts)
-    is_zero_led = pc.and_(pc.starts_with(texts, "0"), pc.greater(lengths, pa.scalar(1, lengths.type)))
-    return bool(is_zero_led.true_count) or pc.max(lengths).as_py() > MOST_DIGITS
+    borders, content = borders_and_bytes(texts)
+    lengths = borders[1:] - borders[:-1]
+    is_zero_led = (content.take(borders[:-1], mode="clip") == ord("0")) & (lengths > 1)
+    return bool(is_zero_led.any() or lengths.max() > MOST_DIGITS)
 
 
 def _with_marks_swapped(texts: pa.Array) -> pa.Array:

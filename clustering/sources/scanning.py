@@ -108,7 +108,7 @@ def _mixed(keys: np.ndarray) -> np.ndarray:
 
 def _sketch(hashes: np.ndarray) -> np.ndarray:
     ordered = np.sort(hashes)
-    return ordered[np.flatnonzero(run_starts(ordered))[:SKETCH_SIZE]]
+    return ordered[run_starts(ordered)][:SKETCH_SIZE].copy()
 
 
 def _merge(left: Scan, right: Scan) -> Scan:

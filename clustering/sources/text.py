@@ -43,6 +43,11 @@ class Span:
             raise SourceError("The file changed while it was read. Import it again.")
         return content
 
+    def read_utf_8(self) -> bytes:
+        """Checked, and without a byte order mark."""
+        content = self.read()
+        return content if content.isascii() else self.decode(content).encode()
+
     def decode(self, content: bytes) -> str:
         try:
             return content.decode("utf-8-sig")

@@ -93,7 +93,7 @@ def test_infinity_is_reported_and_never_stored(read):
 
 @pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["13/01/2024", "01/13/2024", "01/02/2024"]])
 def test_day_and_month_are_never_guessed(read, cells):
-    with pytest.raises(AmbiguousSourceError, match=r"'x' has '01/02/2024' in line \d.*date-order") as raised:
+    with pytest.raises(AmbiguousSourceError, match=r"'x' has '01/02/2024' in line \d.*date_order") as raised:
         column(read, cells)
     assert set(raised.value.choices) == {"dmy", "mdy"}
     assert date(2024, 1, 2) in column(read, cells, date_order="mdy")
