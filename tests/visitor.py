@@ -71,8 +71,9 @@ class Visitor:
         return self.query(f"* FROM workbench_job WHERE run_id = {key} OR dataset_id = {key} ORDER BY created_at")[-1]
 
     def _database(self):
-        url = self.server.environment.get("WORKBENCH_DATABASE_URL")
-        return closing(psycopg.connect(url) if url else sqlite3.connect(self.server.data_dir / "workbench.sqlite3", 30))
+        if url := self.server.environment.get("WORKBENCH_DATABASE_URL"):
+            return closing(psycopg.connect(url))
+        return closing(sqlite3.connect(self.server.data_dir / "workbench.sqlite3", timeout=30))
 
     @contextmanager
     def holding_write_lock(self):
