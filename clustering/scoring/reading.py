@@ -12,7 +12,7 @@ from clustering.recipes.fitted import CategoryEncoding
 from clustering.recipes.frozen import loose_ids
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
-from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_dataset
+from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_columns
 from clustering.sources.in_place import parquet_in_place
 from clustering.sources.options import ImportOptions, Precedent
 from clustering.sources.table import Table
@@ -63,7 +63,7 @@ def read_new_files(
     access: Access = UNRESTRICTED,
 ) -> NewRows:
     """`folder` takes the imported rows, unless the files can be read where they lie."""
-    if table := parquet_in_place(locations, [column.name for column in model.fitted.inputs], options, access):
+    names = [column.name for column in model.fitted.inputs]
+    if table := parquet_in_place(locations, names, options, access):
         return NewRows(table)
-    dataset = import_dataset(locations, folder, engine, options, progress, access)
-    return NewRows(dataset.table, dataset.manifest.notes)
+    return NewRows(*import_columns(locations, names, folder, engine, options, progress, access))

@@ -191,3 +191,9 @@ def test_ids_stay_as_typed_though_the_training_ids_were_numbers(tmp_path, ids):
     new.to_parquet(tmp_path / "new.parquet")
     for source in (new, tmp_path / "new.csv", tmp_path / "new.parquet"):
         assert score(model, source).table["id"].to_pylist() == ids
+
+
+def test_a_column_that_the_model_does_not_read_raises_no_question_and_no_note(tmp_path):
+    (tmp_path / "new.csv").write_text("day,x\n01/02/2020,1\n03/04/2020,11\n")
+    scores = score(model_of({"x": X}, {"names": "x"}), tmp_path / "new.csv")
+    assert (scores.labels.tolist(), scores.report.notes) == ([1, 2], [])
