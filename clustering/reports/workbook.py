@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -32,7 +33,8 @@ def workbook_bytes(result: Result, ks: Sequence[int], names: Names, cover: Cover
     }
     sheets = {title: _whole(parts) for title, parts in pieces.items()}
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, OPTIONS) as book:
+    # XlsxWriter dates its temporary files to 1980, so a cleaner of old files would take them while they are in use.
+    with TemporaryDirectory() as folder, xlsxwriter.Workbook(file, OPTIONS | {"tmpdir": folder}) as book:
         _write_summary(book, _summary(result, cover, [title for title, table in sheets.items() if table is None]))
         for title, table in sheets.items():
             if table is not None and len(table):

@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from django.urls import reverse
 
 from tests.platform.tables import RULES, blobs
 from workbench.models import Run
+from workbench.services.scratch import scratch_remove_abandoned
 
 
 def frame(content):
@@ -160,3 +163,16 @@ def test_refusals_name_their_cause_and_start_nothing(api, dataset):
 def test_an_upload_past_the_limit_is_refused(api, configure):
     configure(max_upload_gb=1e-6)
     assert "larger than the limit" in api.upload("uploads", 400, files=[SimpleUploadedFile("a.csv", blobs())])["detail"]
+
+
+def test_a_workbook_is_written_while_the_scratch_folder_is_cleared(api, run, settings, monkeypatch):
+    set_times = os.utime
+
+    def date_back_and_clear(*arguments):
+        set_times(*arguments)
+        scratch_remove_abandoned()
+
+    monkeypatch.setattr(tempfile, "tempdir", str(settings.WORKBENCH.scratch_dir))  # As the web server does.
+    monkeypatch.setattr(os, "utime", date_back_and_clear)
+    content = api.get(f"runs/{run.id}/exports/workbook.xlsx")
+    assert pd.read_excel(io.BytesIO(content), "Metrics")["k"].tolist() == [2, 3, 4]
