@@ -12,7 +12,7 @@ from waitress import create_server
 
 from workbench.config import LOOPBACK, SetupError
 from workbench.services.datasets import most_upload_bytes
-from workbench.strangers import GuardedChannel
+from workbench.upload_guard import GuardedChannel
 from workbench.views.warming import warm_up
 
 THREADS = 8

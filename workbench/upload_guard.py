@@ -1,6 +1,8 @@
-"""Keeping a stranger's upload off the disk: waitress stores a whole request before Django asks who sent it."""
+"""Waitress stores a whole request before Django sees it. This refuses a stranger's, and one that finds no room."""
 
+from contextlib import suppress
 from functools import cached_property
+from http import HTTPStatus
 
 from django.conf import settings
 from django.contrib.auth import get_user
@@ -11,34 +13,44 @@ from django.http.cookie import parse_cookie
 from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
+from waitress.utilities import Error
 
 from workbench.services.tokens import token_owner
 
 
+class NotStored(Error):
+    code = HTTPStatus.INSUFFICIENT_STORAGE.value
+    reason = HTTPStatus.INSUFFICIENT_STORAGE.phrase
+
+
 class GuardedBody(OverflowableBuffer):
-    """Anyone may send what stays in memory. Beyond that, a stranger's bytes are read and dropped.
+    """Anyone may send what stays in memory. What is refused is read and dropped: hanging up would lose the answer."""
 
-    The request still goes to Django, whose usual refusal the sender can read. Hanging up would lose it.
-    """
-
-    def __init__(self, overflow: int, headers: dict[str, str]) -> None:
-        super().__init__(overflow)
-        self._headers = headers
+    def __init__(self, request: HTTPRequestParser) -> None:
+        super().__init__(request.adj.inbuf_overflow)
+        self._request = request
         self._received = 0
 
     def append(self, data: bytes) -> None:
         self._received += len(data)
-        if self._received < self.overflow or self._is_welcome:
+        if self._request.error or (self._received >= self.overflow and not self._is_welcome):
+            return
+        try:
             super().append(data)
+        except OSError as error:
+            self._request.error = NotStored(f"The server cannot store this upload: {error.strerror}.")
+            with suppress(OSError):  # Closing tries to write once more, but frees the space all the same.
+                self.close()
 
     @cached_property
     def _is_welcome(self) -> bool:
         close_old_connections()
-        if _has_token(self._headers) or _has_session(self._headers):
+        headers = self._request.headers
+        if _has_token(headers) or _has_session(headers):
             return True
-        # Were the account enabled meanwhile, a view would take the cut body for a whole one.
-        self._headers.pop("AUTHORIZATION", None)
-        self._headers.pop("COOKIE", None)
+        # Django gives its usual refusal, and cannot take the cut body for a whole one if the account is back by then.
+        headers.pop("AUTHORIZATION", None)
+        headers.pop("COOKIE", None)
         return False
 
 
@@ -46,7 +58,7 @@ class GuardedParser(HTTPRequestParser):
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         if self.body_rcv is not None:
-            self.body_rcv.buf = GuardedBody(self.adj.inbuf_overflow, self.headers)
+            self.body_rcv.buf = GuardedBody(self)
 
 
 class GuardedChannel(HTTPChannel):

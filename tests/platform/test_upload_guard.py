@@ -56,3 +56,14 @@ def test_a_large_upload_arrives_whole_with_a_session_or_a_token(web, stranger):
     headers, files = {"Authorization": f"Bearer {token}"}, {"files": ("rows.csv", content)}
     dataset = stranger.post(f"{web.url}/api/v1/uploads", headers=headers, files=files).json()["id"]
     assert stored_upload(web, dataset) == content
+
+
+@pytest.mark.parametrize("in_chunks", [False, True])
+def test_an_upload_that_finds_no_room_is_refused_with_the_cause(web, in_chunks):
+    visitor = Visitor(web)
+    before = visitor.query("id FROM workbench_dataset")
+    response = visitor.post("/datasets/upload/", iter([TOO_LARGE]) if in_chunks else TOO_LARGE)
+    assert response.status_code == 507
+    assert "cannot store this upload: File too large." in response.text
+    assert visitor.query("id FROM workbench_dataset") == before
+    assert "Traceback" not in web.log
