@@ -28,11 +28,10 @@ TABLE = types.NamedTuple(
     [MATRIX, ROWS32, TILES, ROWS32, INDICES, INDICES, float32[::1], TILES, boolean[::1], float64, PRUNING], CenterTable
 )
 
-# Shares of the work, for one process each. `_iterate` takes in the kernels of the second, which ends sooner.
+# Shares of the work, for one process each. `_iterate` takes in kernels that the others compile meanwhile.
 SHARES: list[dict[str, tuple[Any, ...]]] = [
     {
         "kmeans.assigning:assign": (BLOCK, TABLE, MEMO),
-        "kmeans.tallies:tally": (BLOCK, MATRIX, LANE_LABELS, LANE_LABELS, boolean),
         "kmeans.lloyd:_iterate": (BLOCK, FRAME, PRUNING, RULE, LEDGER, MATRIX, POSITION, MEMO, int64),
     },
     {
@@ -42,6 +41,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.stepping:advance": (LEDGER, POSITION, TALLY, RULE),
     },
     {
+        "kmeans.tallies:tally": (BLOCK, MATRIX, LANE_LABELS, LANE_LABELS, boolean),
         "kmeans.tallies:row_errors": (BLOCK, MATRIX, LANE_LABELS),
         "kmeans.blocks:read_rows": (BLOCK, INDICES),
         "kmeans.splitting:_choose_halves": (BLOCK, MATRIX, LABELS),
@@ -50,8 +50,6 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "analysis.kernels:offset_sums": (MATRIX, LABELS, VALUES, MATRIX),
         "analysis.kernels:squared_distances_to": (MATRIX, LABELS, MATRIX),
         "analysis.kernels:smallest_by_label": (VALUES, LABELS, int64, int64),
-        "analysis.kernels:code_totals": (uint8[:, ::1], INDICES, INDICES, VALUES),
-        "analysis.kernels:rule_totals": (MATRIX, INDICES, MATRIX, INDICES, LABELS, VALUES),
     },
     {
         "kmeans.hashing:hash_rows": (MATRIX,),
@@ -64,5 +62,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.greedy:_choose": (TILES, VALUES, MATRIX),
         "kmeans.refining:_cheapest_partners": (TILES, MATRIX, VALUES),
         "kmeans.refining:_join": (MATRIX, VALUES, INDICES, INDICES, int64),
+        "analysis.kernels:code_totals": (uint8[:, ::1], INDICES, INDICES, VALUES),
+        "analysis.kernels:rule_totals": (MATRIX, INDICES, MATRIX, INDICES, LABELS, VALUES),
     },
 ]

@@ -1,4 +1,4 @@
-"""The Java that Spark runs on. This imports no PySpark, so a machine without Java never loads it."""
+"""The Java that Spark runs on: whether there is one, and keeping it quiet."""
 
 import os
 import re

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser_fixtures import serious_violations
 from tests.platform.services import require_java
 
 METERS = ["Sub_metering_1", "Sub_metering_2", "Sub_metering_3"]
@@ -101,7 +101,6 @@ def test_three_clicks_lead_from_signing_in_to_a_samples_comparison(page):
     for address in (f"{run}algorithm/", f"{run}delete/", "/runs/", "/status/", "/accounts/password/"):
         page.goto(address)
         for _ in ("light", "dark"):
-            violations = Axe().run(page).response["violations"]
-            assert [each for each in violations if each["impact"] in ("serious", "critical")] == [], address
+            assert serious_violations(page) == [], address
             page.get_by_label("Switch between light and dark").click()
             page.reload()

@@ -127,6 +127,11 @@ def test_start_up_mistakes_get_one_line(tmp_path):
         assert advice in done.stderr
 
 
+def test_a_misspelt_command_lists_the_commands_and_makes_no_data_folder(tmp_path):
+    assert "cluster" in workbench("clustr", data_dir=tmp_path / "data").stderr
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_pages_forbid_inline_and_outside_scripts(client, db):
     assert "script-src 'self';" in client.get(reverse("accounts:sign_in")).headers["Content-Security-Policy"]
 

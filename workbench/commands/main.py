@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 from importlib.metadata import version
 
@@ -13,7 +14,8 @@ from workbench.commands.arguments import COMMANDS
 def main() -> None:
     chosen = sys.argv[1] if len(sys.argv) > 1 else "--help"
     try:
-        if chosen in COMMANDS or chosen.startswith("-"):
+        # A misspelling of ours stays here too, as Django would make a data folder before it refused.
+        if chosen.startswith("-") or get_close_matches(chosen, COMMANDS, cutoff=0.8):
             _run(_parser().parse_args(sys.argv[1:] or [chosen]))
         else:
             os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
