@@ -1,6 +1,8 @@
 """The `workbench` command: our own subcommands, and Django's for any other name."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -42,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    atexit.register(gc.freeze)  # Or Python would search all that Numba has loaded for garbage before it ends.
     if "data_dir" in arguments:
         _start_django(arguments.data_dir)
     module = import_module(f"{__package__}.{COMMANDS[arguments.command].module}")
