@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources import numerals
 from clustering.sources.columns import kind_of
 from clustering.sources.moments import DAY, MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
@@ -26,7 +27,7 @@ PLACE_CODE = r"^([A-Z]{2}|EMEA|APAC|LATAM)$"
 MIXED_CODE = r"^[A-Za-z0-9_-]*([A-Za-z][_-]?\d|\d[A-Za-z+])[A-Za-z0-9_-]*$"
 """Such as C536379 or 3+, which show that the numbers beside them are labels."""
 WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°][\pL/²³]{0,5}$"
-NUMBER_LIKE = r"^[^A-Za-z:]*[^A-Za-z:.,+ -][^A-Za-z:]*([eE][-+]?\d+)?$"
+NUMBER_LIKE = r"^[^A-Za-z:]*\pN[^A-Za-z:]*([eE][-+]?\d+)?$"
 LONGEST_WORD = 5
 """Of the place codes, true and false."""
 FEWEST_ROWS_TO_ENCODE = 512
@@ -121,6 +122,7 @@ class TextCells:
             evidence.examples[key] = (int(self.lines[row]), self.column[row].as_py()[:60])
 
     def evidence(self) -> Evidence:
+        stop_if_cancelled()
         evidence = Evidence()
         counts = evidence.counts
         counts["present"] = len(self.column) - self.column.null_count
@@ -190,6 +192,7 @@ class TextCells:
 
     def values(self, reading: Reading) -> tuple[pa.Array, np.ndarray]:
         """The typed column, and the positions of the cells that do not fit."""
+        stop_if_cancelled()
         nowhere = np.empty(0, int)
         if reading.kind == "text":
             usual = tuple(marker for marker in TEXT_MARKERS if not (marker == "NA" and reading.keeps_na))

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources.columns import rows_per_block
 from clustering.sources.header import Row, find_header, shape_of
 from clustering.sources.options import SPACES, ImportOptions
@@ -162,6 +163,7 @@ class DelimitedPart(TextPart):
         width = len(self.names)
         kept, lines, rejects, short_rows = [], [], [], 0
         for row in self.dialect.rows(io.StringIO(self.span.decode(content), newline=""), self.span.first_line):
+            stop_if_cancelled()
             cells = row.cells
             if not any(cells):
                 continue

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from clustering.engines.base import Engine
+from clustering.engines.cancelling import cancelled_by
 from clustering.errors import SourceError
 from clustering.progress import Progress, silent
 from clustering.sources.access import Access
@@ -88,7 +89,8 @@ def _read(
     folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as staging:
-        located = locate(locations, Path(staging), access, progress)
+        with cancelled_by(engine.raise_if_cancelled):
+            located = locate(locations, Path(staging), access, progress)
         stamps = {file: _stamp(file) for file in located if isinstance(file, LocalFile)}
         files = _open_files(located, Path(staging), engine, options, progress, access)
         settled = write_blocks(files, folder, engine, progress, only)

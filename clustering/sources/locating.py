@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import islice, takewhile
+from itertools import takewhile
 from os.path import commonpath
 from pathlib import Path, PurePath, PurePosixPath
 
 import pyarrow as pa
 from pyarrow import fs
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.errors import SourceError
 from clustering.progress import Progress
 from clustering.sources.access import Access, size_text
@@ -112,14 +113,15 @@ def local_paths(location: str, access: Access) -> list[Path]:
 def _matches(folder: Path, pattern: Path, access: Access) -> list[Path]:
     if ".." in pattern.parts:
         raise SourceError("A pattern cannot have '..' after a wildcard.")
-    relatives = (path.relative_to(folder) for path in folder.glob(str(pattern) if pattern.parts else "**/*"))
-    wanted = (
-        folder / relative
-        for relative in relatives
-        if (is_data_file(relative) or (pattern.parts and not relative.name.startswith(".")))
-    )
-    readable = (path for path in wanted if access.allows_path(path) and path.is_file())
-    return sorted(islice(readable, MOST_FILES + 1))
+    found = []
+    for path in folder.glob(str(pattern) if pattern.parts else "**/*"):
+        stop_if_cancelled()
+        is_named = bool(pattern.parts) and not path.name.startswith(".")
+        if (is_named or is_data_file(path.relative_to(folder))) and access.allows_path(path) and path.is_file():
+            found.append(path)
+        if len(found) > MOST_FILES:
+            break
+    return sorted(found)
 
 
 def _file_system(server: str) -> fs.FileSystem:

@@ -3,9 +3,10 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +33,9 @@ class Span:
     first_line: int
     n_lines: int
     most_records: int
-    is_first: bool = False
-    is_last: bool = False
+    """Of a full span."""
+    is_first: bool
+    is_last: bool
 
     def read(self) -> bytes:
         with self.path.open("rb") as file:
@@ -79,31 +81,55 @@ class TextFile:
         """`open_quote` matches a line that ends inside a quoted cell."""
         with self.path.open("rb") as file:
             start = sum(map(len, islice(file, skipped_lines)))
-        spans: list[Span] = []
-        offset, lines_read, first_line, n_records, is_quoted = start, skipped_lines, skipped_lines + 1, 0, False
-        last_whole_line = skipped_lines
-        for window in _windows(self.path, start):
-            line_ends, ends_record = record_ends(window, open_quote, is_quoted)
-            is_quoted = not ends_record[-1]
-            records = np.flatnonzero(ends_record)
-            cuts = records[records_each - n_records - 1 :: records_each].tolist()
-            n_records = (n_records + len(records)) % records_each
-            if len(records) and not cuts and offset - start > MOST_SPAN_BYTES:
-                cuts, n_records = [int(records[-1])], 0
-            for at in cuts:
-                end, last_line = offset + int(line_ends[at]), lines_read + at + 1
-                spans.append(Span(self.path, start, end, first_line, last_line - first_line + 1, records_each))
-                start, first_line = end, last_line + 1
-            if len(records):
-                last_whole_line = lines_read + int(records[-1]) + 1
-            offset, lines_read = offset + len(window), lines_read + len(line_ends)
-        if is_quoted:
-            raise SourceError(
-                f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
+        borders = [Border(start, skipped_lines)]
+        n_pending = 0
+        for offsets, lines in _record_borders(self.path, borders[0], open_quote):
+            cuts = list(range(records_each - n_pending - 1, len(offsets), records_each))
+            n_pending = (n_pending + len(offsets)) % records_each
+            if not cuts and offsets[0] - borders[-1].offset > MOST_SPAN_BYTES:
+                cuts, n_pending = [-1], 0
+            borders += [Border(int(offsets[at]), int(lines[at])) for at in cuts]
+        if n_pending:
+            borders.append(Border(int(offsets[-1]), int(lines[-1])))
+        return [
+            Span(
+                self.path,
+                before.offset,
+                after.offset,
+                first_line=before.lines + 1,
+                n_lines=after.lines - before.lines,
+                most_records=records_each,
+                is_first=before is borders[0],
+                is_last=after is borders[-1],
             )
-        if offset > start:
-            spans.append(Span(self.path, start, offset, first_line, lines_read - first_line + 1, records_each))
-        return [replace(span, is_first=span is spans[0], is_last=span is spans[-1]) for span in spans]
+            for before, after in pairwise(borders)
+        ]
+
+
+class Border(NamedTuple):
+    """The bytes and the lines before a place between two records."""
+
+    offset: int
+    lines: int
+
+
+def _record_borders(
+    path: Path, start: Border, open_quote: re.Pattern[bytes] | None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The offset and the line at which each record ends, some records at a time."""
+    offset, n_lines = start
+    last_whole_line, is_quoted = n_lines, False
+    for window in _windows(path, offset):
+        line_ends, ends_record = record_ends(window, open_quote, is_quoted)
+        is_quoted = not ends_record[-1]
+        if len(records := np.flatnonzero(ends_record)):
+            last_whole_line = n_lines + int(records[-1]) + 1
+            yield offset + line_ends[records], n_lines + records + 1
+        offset, n_lines = offset + len(window), n_lines + len(line_ends)
+    if is_quoted:
+        raise SourceError(
+            f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
+        )
 
 
 def record_ends(

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clustering.errors import SourceError
+from clustering.sources import text as text_files
 from tests.sources.conftest import values_of
 
 CLEAN = "name,size,cost\nZoë,1,2.5\nBo,2,3.5\nCy,3,4.5\n"
@@ -87,6 +88,15 @@ def test_rejects_carry_the_lines_of_the_file(read, block_rows):
         ["6", "", "has 3 cells instead of 2", "d,2,surplus"],
     ]
     assert (dataset.manifest.n_rows, dataset.manifest.rejected_rows) == (5, 1)
+
+
+def test_long_records_end_a_block_early_and_keep_their_lines(read, monkeypatch):
+    monkeypatch.setattr(text_files, "WINDOW_BYTES", 20)
+    monkeypatch.setattr(text_files, "MOST_SPAN_BYTES", 100)
+    dataset = read("t,n\n" + "".join(f'"{"a" * 30}\n{"b" * 30}",{n}\n' for n in (*range(9), "oops")))
+    assert values_of(dataset)["n"] == [*range(9), None]
+    assert [block.n_rows for block in dataset.table.blocks] == [2] * 5
+    assert [reject[1] for reject in dataset.rejects()] == ["20"]
 
 
 def test_the_encoding_is_judged_where_ascii_ends(read):

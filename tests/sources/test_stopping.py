@@ -84,6 +84,15 @@ def test_a_cancel_reaches_into_a_task_that_has_begun(name, tmp_path):
     assert engine.finished_tasks == 0
 
 
+def test_a_cancel_ends_the_search_of_a_folder(tmp_path):
+    (tmp_path / "files").mkdir()
+    (tmp_path / "files" / "README").touch()
+    engine = LocalEngine()
+    engine.cancel()
+    with pytest.raises(CancelledError):
+        import_dataset([tmp_path / "files"], tmp_path / "table", engine)
+
+
 def sheet_programs():
     found = []
     for child in psutil.Process().children():

@@ -55,6 +55,7 @@ def test_cells_are_read_as_people_mean_them_wherever_the_blocks_end(read, cells,
     [
         ("{}", "007", "007"),
         ("{}", "0x1F", None),
+        ("{}", "-0x1F", None),
         ("{}", "+3", 3),
         ("{}", "1234567890123456789", "1234567890123456789"),
         ("{}.25", "nan", None),

@@ -105,7 +105,7 @@ def noaa(source: Path) -> pl.DataFrame:
     }
     return pl.read_lines(source).select(
         station=line.slice(4, 6),
-        wban=line.slice(10, 5),
+        wban=line.slice(10, 5).replace("99999", None),
         time=line.slice(15, 12).str.to_datetime("%Y%m%d%H%M"),
         latitude=number(28, "+99999", 1000),
         longitude=number(34, "+999999", 1000),
