@@ -207,14 +207,14 @@ def suggest(interface: Interface, data: Input) -> Race:
     script = partial(scripts.proposal, parquet_files(data))
     if interface == "page":
         return Race(partial(data.served.visitor.get, f"/recipes/for/{data.served_dataset}/"), script)
+    if interface == "API":
+        ask = partial(data.served.api, "GET", f"datasets/{data.served_dataset}/proposal")
+        return Race(lambda: Recipe.parse(ask().json()["recipe"]), script, has_features)
+    return Race(lambda: propose(open_dataset(data.dataset.folder).summaries).recipe, script, has_features)
 
-    def features() -> list[str]:
-        if interface == "library":
-            return propose(open_dataset(data.dataset.folder).summaries).recipe.names_with_role("feature")
-        answer = data.served.api("GET", f"datasets/{data.served_dataset}/proposal").json()
-        return Recipe.parse(answer["recipe"]).names_with_role("feature")
 
-    return Race(features, script, list.__eq__)
+def has_features(recipe: Recipe, names: list[str]) -> bool:
+    return recipe.names_with_role("feature") == names
 
 
 CASES = [

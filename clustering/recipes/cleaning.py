@@ -48,8 +48,8 @@ def select_rows(plan: Plan, seed: int, rows: Rows) -> Rows:
         _drop_unsampled(rows, plan.recipe.sample, seed)
     for column in plan.profile:
         rule = plan.rules[column.name]
-        if rule.fill is not None and not rule.has_fitted_fill:
-            _fill_with(rows, column.name, rule.fill)
+        if rule.given_fill is not None:
+            _fill_with(rows, column.name, rule.given_fill)
         elif rule.fill is None and column.role == "feature":
             rows.drop_missing(column.name)
     if plan.weight:
@@ -102,8 +102,8 @@ def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:
     if rule.has_range:
         _enforce_range(rows, name, rule)
     # Dates and conditions keep their type for the formulas, and are filled once those have run.
-    if rule.fill is not None and not rule.has_fitted_fill and rows.columns[name].type in (pa.string(), *NUMBER_TYPES):
-        _fill_with(rows, name, rule.fill)
+    if rule.given_fill is not None and rows.columns[name].type in (pa.string(), *NUMBER_TYPES):
+        _fill_with(rows, name, rule.given_fill)
 
 
 def _blank(rows: Rows, name: str, unwanted: np.ndarray) -> None:

@@ -1,7 +1,8 @@
 """From the features in the user's units to X, given the fitted statistics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,10 @@ from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding,
 from clustering.recipes.plan import Plan, ProfileColumn
 from clustering.recipes.rows import Rows, Tally, as_floats, as_matrix
 from clustering.recipes.schema import ColumnRule
-from clustering.sources.columns import is_narrow
 
 LARGEST_VALUE = 1e100
 TILE_CELLS = 2**18
-"""So many values stay in the processor's cache from one NumPy call to the next."""
+"""Few enough values to stay in the processor's cache, and enough that the cost of a NumPy call does not count."""
 TILE_WIDTH = 32
 
 
@@ -31,12 +31,8 @@ class Points:
 
 def kept_values(columns: Sequence[ProfileColumn], rows: Rows) -> pa.Table:
     """In the user's units: numbers, or text for categories."""
-    values = {}
-    for column in columns:
-        found, wanted_type = rows.columns[column.name], pa.float64() if column.kind == "number" else pa.string()
-        is_ready = found.type == wanted_type or is_narrow(found)
-        values[column.name] = found if is_ready else found.cast(wanted_type, safe=False)
-    return rows.only_kept(pa.table(values))
+    kept = rows.kept(column.name for column in columns)
+    return pa.table(list(map(_in_profile_type, columns, kept.columns)), names=kept.column_names)
 
 
 def kept_weights(plan: Plan, rows: Rows) -> np.ndarray | None:
@@ -64,7 +60,7 @@ def to_points(
     """Raises if squaring a coordinate could overflow."""
     names = owners(encodings)
     is_final = not plan.recipe.unit_length and not plan.recipe.pca
-    X: np.ndarray = np.empty((profile.num_rows, len(names)), np.float32 if is_final else np.float64)
+    X = _allocate(profile.num_rows, len(names), np.float32 if is_final else np.float64)
     low, high = np.full(len(names), np.inf), np.full(len(names), -np.inf)
     with np.errstate(over="ignore", invalid="ignore"):
         for rows, places, tile in _scaled_tiles(plan, encodings, profile, tally):
@@ -73,7 +69,7 @@ def to_points(
             tile = _narrowed(tile) if X.dtype == np.float32 else tile
             if X.dtype == np.float32 and tile.dtype != np.float32:
                 is_begun = rows.start or places.start
-                X = X.astype(np.float64) if is_begun else np.empty(X.shape)
+                X = X.astype(np.float64) if is_begun else _allocate(len(X), len(names), np.float64)
             X[rows, places] = tile
     for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
         check_magnitude(name, least, most)
@@ -98,28 +94,39 @@ def check_magnitude(name: str, low: float, high: float) -> None:
         )
 
 
+def _in_profile_type(column: ProfileColumn, values: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.kind == "category":
+        return values.cast(pa.string())
+    return values.cast(pa.float64(), safe=False) if values.type == pa.int64() else values
+
+
 def _scaled_tiles(
     plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """X before unit length and PCA, in rectangles: the rows, the columns and the values of each."""
-    columns, centers, factors = [], [], []
-    for encoding, column in zip(encodings, profile.columns, strict=False):
-        for dimension in _dimensions(encoding, plan.rules[encoding.name], column, tally):
-            columns.append(dimension)
-            centers.append(encoding.center if isinstance(encoding, NumberEncoding) else 0.0)
-            factors.append(encoding.factor)
-    for left in range(0, len(columns), TILE_WIDTH):
-        places = slice(left, left + TILE_WIDTH)
-        strip = pa.table(columns[places], names=[""] * len(columns[places]))
-        center, factor = np.array(centers[places]), np.array(factors[places])
-        is_scaled, height = center.any() or (factor != 1).any(), TILE_CELLS // strip.num_columns
+    dimensions = (
+        (values, encoding.center if isinstance(encoding, NumberEncoding) else 0.0, encoding.factor)
+        for encoding, column in zip(encodings, profile.columns, strict=False)
+        for values in _dimensions(encoding, plan.rules[encoding.name], column, tally)
+    )
+    places = slice(0, 0)
+    while batch := list(islice(dimensions, TILE_WIDTH)):
+        columns, centers, factors = zip(*batch, strict=True)
+        places = slice(places.stop, places.stop + len(columns))
+        strip = pa.table(list(columns), names=[""] * len(columns))
+        is_scaled, height = any(centers) or set(factors) != {1}, TILE_CELLS // len(columns)
         for top in range(0, strip.num_rows, height):
             tile = as_matrix(strip.slice(top, height))
             if is_scaled:
                 tile = tile.astype(np.float64, copy=False)
-                tile -= center
-                tile *= factor
+                tile -= centers
+                tile *= factors
             yield slice(top, top + height), places, tile
+
+
+def _allocate(n_rows: int, width: int, dtype: type[np.floating]) -> np.ndarray:
+    """Arrow's pool has large pages and reuses them. With NumPy's, page faults can cost as much as the encoding."""
+    return np.frombuffer(pa.allocate_buffer(n_rows * width * np.dtype(dtype).itemsize), dtype).reshape(n_rows, width)
 
 
 def _narrowed(tile: np.ndarray) -> np.ndarray:
@@ -137,7 +144,7 @@ def _normalise(X: np.ndarray) -> None:
         tile /= np.where(lengths > 0, lengths, 1)
 
 
-def _dimensions(encoding: Encoding, rule: ColumnRule, column: pa.ChunkedArray, tally: Tally) -> list[object]:
+def _dimensions(encoding: Encoding, rule: ColumnRule, column: pa.ChunkedArray, tally: Tally) -> Iterable[object]:
     """A feature's columns of X, before their centre and factor."""
     if isinstance(encoding, CategoryEncoding):
         return _one_hot(encoding, column, tally)
@@ -148,9 +155,9 @@ def _dimensions(encoding: Encoding, rule: ColumnRule, column: pa.ChunkedArray, t
     return [transform(column, rule)]
 
 
-def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> list[object]:
+def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> Iterable[object]:
     known = encoding.levels + encoding.rare
     codes = pc.index_in(column, pa.array(known, pa.string())).fill_null(len(known)).to_numpy()
     tally.unseen[encoding.name] += int(np.count_nonzero(codes == len(known)))
     pooled = np.minimum(codes, len(encoding.levels))
-    return [(pooled == code).view(np.uint8) for code in range(len(encoding.dimensions))]
+    return ((pooled == code).view(np.uint8) for code in range(len(encoding.dimensions)))

@@ -1,4 +1,4 @@
-"""Several passes over the same rows, which are read and cleaned only once."""
+"""Several passes over the same rows, without reading and cleaning them each time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from clustering.errors import RecipeError
 from clustering.recipes.rows import Rows, RowSource, Tally
 
 R = TypeVar("R")
+MOST_CELLS_STORED = 2**27
+"""A larger table is read anew in each pass: a copy would crowd the prepared blocks out of memory."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,10 @@ class Passes:
     A pass raises `RecipeError` if the rules have left no row.
     """
 
-    def __init__(self, source: RowSource, engine: Engine) -> None:
-        require_rows(source.n_rows, source.tally)
+    def __init__(self, source: RowSource, engine: Engine, n_columns: int) -> None:
+        _require_rows(source.n_rows, source.tally)
         self._source, self._engine, self._earlier = source, engine, source.tally
+        self._store = engine.store if source.n_rows * n_columns <= MOST_CELLS_STORED else None
         self._stored: list[Ref[Rows]] = []
 
     def add_step(self, step: Callable[[Rows], Rows]) -> None:
@@ -40,7 +43,7 @@ class Passes:
 
     def survey(self, task: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
         """`task` must leave the rows as they are."""
-        done = self._run(task, merge, None if self._stored else self._engine.store)
+        done = self._run(task, merge, None if self._stored else self._store)
         if done.stored:
             self._stored = done.stored
             self._source = RowSource(_read_stored, done.stored, self._source.n_rows)
@@ -55,11 +58,11 @@ class Passes:
     def _run(self, task: Callable[[Rows], R], merge: Callable[[R, R], R], store: Store | None) -> _Done[R]:
         on_block = partial(_run_on_block, self._source.read, task, store)
         done = self._engine.reduce(on_block, self._source.blocks, partial(_merge, merge))
-        require_rows(done.n_kept, self._earlier.add(done.tally))
+        _require_rows(done.n_kept, self._earlier.add(done.tally))
         return done
 
 
-def require_rows(n_kept: int, tally: Tally) -> None:
+def _require_rows(n_kept: int, tally: Tally) -> None:
     if n_kept:
         return
     causes = "; ".join(f"{rule} ({rows:,})" for rule, rows in tally.removed.most_common(3) if rows)

@@ -1,7 +1,7 @@
 """A recipe's passes over a table. Scoring takes the same steps with the statistics given."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -71,7 +71,9 @@ def prepare(
     plan = make_plan(recipe, table.columns)
     progress(STAGE, 0, STEPS)
     source = select_source(plan, table, engine, seed, as_of={})
-    passes = Passes(source.then(partial(drop_rows_in_no_part, plan)), engine)
+    passes = Passes(source, engine, len(plan.carried))
+    passes.add_step(partial(drop_rows_in_no_part, plan))
+    passes.add_step(partial(_keep_columns, plan.carried))
     progress(STAGE, 1, STEPS)
     repairs = fit_repairs(plan, passes)
     if only:
@@ -130,6 +132,11 @@ def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock
 def tally_notes(tally: Tally) -> list[str]:
     notes = [_counted("Missing values filled", tally.filled), _counted("Values capped", tally.capped)]
     return list(filter(None, notes))
+
+
+def _keep_columns(names: Sequence[str], rows: Rows) -> Rows:
+    rows.columns = {name: rows.columns[name] for name in names}
+    return rows
 
 
 def _drop_unchosen(only: RowChoice, rows: Rows) -> Rows:

@@ -58,14 +58,19 @@ class Plan:
         return [column for column in self.profile if column.role == "feature"]
 
     @cached_property
+    def carried(self) -> list[str]:
+        """The columns that are still of use once the rows have been chosen."""
+        ruled = (name for name, rule in self.rules.items() if rule.role != "ignore" or rule.needs_fitting)
+        return list(dict.fromkeys([*self.ids, *ruled]))
+
+    @cached_property
     def untouched(self) -> set[str]:
         """The numbers that nothing reads or changes before their statistics are taken."""
         if self.grouping or self.duplicate_keys or self.split_by:
             return set()
         read = {name for expression in self.stage.derived + self.stage.filters for name in expression.reads}
         rules = {column.name: self.rules[column.name] for column in self.profile if column.kind == "number"}
-        cleaned = {name for name, rule in rules.items() if rule.missing_codes or rule.has_range or rule.has_given_fill}
-        return rules.keys() - read - cleaned
+        return {name for name, rule in rules.items() if name not in read and not _is_cleaned(rule)}
 
 
 def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:
@@ -191,6 +196,10 @@ def _split_column(split: Split, scope: Scope, final_names: set[str]) -> Column:
     return column
 
 
+def _is_cleaned(rule: ColumnRule) -> bool:
+    return bool(rule.missing_codes) or rule.has_range or rule.given_fill is not None
+
+
 def _is_read(rule: ColumnRule) -> bool:
     return rule.role != "ignore" or (rule.has_range and rule.outside == "drop") or rule.needs_fitting
 
@@ -222,7 +231,7 @@ def _check_rule_fits(rule: ColumnRule, column: Column) -> None:
         raise RecipeError(f"{holds}, which cannot be a feature. Derive a part of it, such as the weekday or hour.")
     if column.kind in NUMERIC:
         words = [code for code in rule.missing_codes if isinstance(code, str)]
-        words += [rule.fill] if isinstance(rule.fill, str) and not rule.has_fitted_fill else []
+        words += [rule.given_fill] if isinstance(rule.given_fill, str) else []
         if words:
             raise RecipeError(f"{holds}, so its missing codes and its fill value must be numbers, not “{words[0]}”.")
     elif rule.has_range:

@@ -12,7 +12,7 @@ from clustering.engines.store import Held
 from clustering.errors import RecipeError
 from clustering.recipes.duplicates import DUPLICATE_RULE
 from clustering.recipes.exchanges import key_hashes
-from clustering.recipes.pipeline import prepare
+from clustering.recipes.pipeline import prepare, select_source
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, Removal
 from clustering.recipes.rows import columns_of
@@ -60,9 +60,10 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
     plan = make_plan(recipe, dataset.table.columns)
     sample = _sample_for(plan, dataset)
     table = Table(plan.inputs, (ArrowBlock(0, len(sample.rows), Held(sample.rows)),))
+    engine = LocalEngine(1)
     try:
-        prepared = prepare(table, recipe, LocalEngine(1))
-        parts = find_parts(prepared, LocalEngine(1))
+        prepared = prepare(table, recipe, engine)
+        parts = find_parts(prepared, engine)
     except RecipeError as error:
         tried_on = f" (Tried on a sample of {len(sample.rows):,} rows.)" if sample.share < 1 else ""
         raise RecipeError(f"{error}{tried_on}") from None
@@ -70,13 +71,14 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
     n_source_rows = dataset.table.n_rows
     # A sample of rows meets nearly all of a few large groups, so their number is not scaled up.
     group_share = 1 if plan.grouping and sample.caveat else sample.share
+    row_rules = select_source(plan, table, engine, 0, {}).tally.removed if group_share != sample.share else ()
+    removed = {
+        removal.rule: round(removal.rows / (sample.share if removal.rule in row_rules else group_share))
+        for removal in prepared.removed
+    }
     n_kept = min(n_source_rows, round(prepared.n_kept / group_share))
-    removed = {removal.rule: round(removal.rows / sample.share) for removal in prepared.removed}
-    if not plan.grouping and DUPLICATE_RULE in removed:
-        # One much repeated row sways its own count, but not the count of the rows that remain.
-        removed[DUPLICATE_RULE] = max(1, n_source_rows - n_kept - sum(removed.values()) + removed[DUPLICATE_RULE])
-    elif not plan.grouping:
-        n_kept = max(1, n_source_rows - sum(removed.values()))
+    if not plan.grouping:
+        n_kept, removed = _adding_up(n_source_rows, n_kept, removed)
     return Preview(
         n_source_rows=n_source_rows,
         is_grouped=plan.grouping is not None,
@@ -92,11 +94,24 @@ def preview(dataset: Dataset, recipe: Recipe) -> Preview:
     )
 
 
+def _adding_up(n_rows: int, n_kept: int, removed: dict[str, int]) -> tuple[int, dict[str, int]]:
+    """Estimates of the kept and the removed rows whose sum is the table's size."""
+    unexplained = n_rows - n_kept - sum(removed.values())
+    if DUPLICATE_RULE in removed:
+        # One much repeated row sways its own count, but not the count of the rows that remain.
+        return n_kept, removed | {DUPLICATE_RULE: max(1, removed[DUPLICATE_RULE] + unexplained)}
+    return max(1, n_kept + unexplained), removed
+
+
 def _distance_shares(prepared: Prepared) -> dict[str, float]:
     blocks = [ref.get() for ref in prepared.blocks]
     X = np.concatenate([block.X for block in blocks])
     weights = np.concatenate([np.ones(len(b.X)) if b.sample_weight is None else b.sample_weight for b in blocks])
-    variances = weights @ prepared.fitted.squares_by_feature(X - weights @ X / weights.sum())
+    gaps = X - weights @ X / weights.sum()
+    spreads = np.sqrt(weights @ np.square(gaps, out=gaps))
+    # Principal components do not correlate, so each adds its own variance to the features.
+    steps = np.diag(spreads) if prepared.fitted.projection else spreads[None]
+    variances = prepared.fitted.squares_by_feature(steps).sum(axis=0)
     rounded = np.round(variances / (variances.sum() or 1), 9)  # So that equal shares sort and print alike.
     shares = dict(zip(prepared.fitted.feature_names, rounded.tolist(), strict=True))
     return dict(sorted((shares | dict.fromkeys(prepared.constant, 0.0)).items(), key=lambda item: -item[1]))
@@ -137,9 +152,8 @@ def _sample_by_key(
 ) -> pa.Table:
     """`content_hash` keeps the cache from outliving a new import into the same files."""
     with LocalEngine() as engine:
-        return pa.concat_tables(
-            engine.map(partial(_rows_of_some_keys, keys, names, share), table.blocks)
-        ).combine_chunks()
+        pieces = engine.map(partial(_rows_of_some_keys, keys, names, share), table.blocks)
+    return pa.concat_tables(pieces).combine_chunks()
 
 
 def _rows_of_some_keys(keys: tuple[str, ...], names: tuple[str, ...], share: float, block: Block) -> pa.Table:

@@ -106,9 +106,7 @@ class Rows:
             yield piece
 
     def kept(self, names: Iterable[str]) -> pa.Table:
-        return self.only_kept(pa.table({name: self.columns[name] for name in names}))
-
-    def only_kept(self, table: pa.Table) -> pa.Table:
+        table = pa.table({name: self.columns[name] for name in names})
         return table if self.keep.all() else take(table, np.flatnonzero(self.keep))
 
     def _count(self, mask: np.ndarray) -> int:

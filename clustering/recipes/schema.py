@@ -99,8 +99,8 @@ class ColumnRule(Rule):
         return self.fill in ("mean", "median")
 
     @property
-    def has_given_fill(self) -> bool:
-        return self.fill is not None and not self.has_fitted_fill
+    def given_fill(self) -> Value | None:
+        return None if self.has_fitted_fill else self.fill
 
     @property
     def needs_fitting(self) -> bool:

@@ -109,7 +109,7 @@ def _add_cleaning(query: Query, rules: Mapping[str, ColumnRule]) -> None:
             value = _capped(value, rule.min, rule.max)
         elif rule.has_range:
             value = f"CASE WHEN {_within(value, rule.min, rule.max)} THEN {value} END"
-        if rule.has_given_fill and kind in (*NUMERIC, "text"):
+        if rule.given_fill is not None and kind in (*NUMERIC, "text"):
             value = f"COALESCE({value}, {text(str(rule.fill)) if kind == 'text' else number(float(rule.fill or 0))})"
         if value != quote(name):
             cleaned[name] = value

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn.decomposition import PCA
 
 from clustering.engines.local import LocalEngine
 from clustering.errors import RecipeError
@@ -38,6 +39,15 @@ def test_small_data_is_previewed_exactly(tmp_path):
     assert result.rows.to_pylist()[0] == {"id": "b", "c": 1, "x": 0, "y": 0}
 
 
+def test_under_pca_the_shares_are_those_of_the_variance_that_is_kept(tmp_path):
+    X = np.random.default_rng(1).normal(size=(200, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 1]]
+    dataset = imported(tmp_path, dict(zip("abc", X.T.copy(), strict=True)))
+    shares = preview(dataset, Recipe.parse({"columns": [{"names": list("abc")}], "scale": "none", "pca": 2})).shares
+    reference = PCA(2).fit(X)
+    variances = reference.inverse_transform(reference.transform(X)).var(axis=0)
+    assert [shares[name] for name in "abc"] == pytest.approx(variances / variances.sum())
+
+
 @pytest.mark.parametrize(
     "rules",
     [
@@ -59,6 +69,13 @@ def test_a_few_large_groups_come_with_a_caveat(large):
     result = preview(large, Recipe.parse({"group": {"by": "shop", "aggregates": COUNT}, "columns": [{"names": "n"}]}))
     assert result.n_kept == 3
     assert "only the sample" in result.caveat
+
+
+def test_among_a_few_large_groups_removed_rows_are_estimated_and_removed_groups_are_counted(large):
+    group = {"by": "shop", "aggregates": [*COUNT, {"name": "number", "take": "max", "of": "shop"}]}
+    rules = {"group": group, "filters": ["x < 0.5", "number > 0"], "columns": [{"names": "n"}]}
+    rows, groups = (removal.rows for removal in preview(large, Recipe.parse(rules)).removed)
+    assert (rows, groups) == (pytest.approx(N / 2, rel=0.05), 1)
 
 
 def test_an_empty_sample_is_not_taken_for_an_empty_table(large):

@@ -1,6 +1,7 @@
 """The proposed recipe, untouched, on made-up cases and on real files."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,21 @@ def test_a_date_is_profiled_by_its_rhythms_or_its_age_and_shapes_no_cluster():
     described = {name: values[-1] for name, values in outcome.profile.items() if name not in BLOBS}
     assert described == {"Month of Date": "9", "Weekday of Date": "6", "Hour of seen": 11, "Days since Joined": 0}
     assert outcome.profile["Days since Joined"][0] == 999
+
+
+def test_proposed_rules_start_without_the_sql_libraries(tmp_path):
+    (tmp_path / "rows.csv").write_text("Date,x\n" + "".join(f"2024-01-{day:02},{day % 7}.5\n" for day in range(1, 30)))
+    program = """
+import sys, pathlib
+from clustering.engines.local import LocalEngine
+from clustering.recipes import pipeline, proposal
+from clustering.sources.dataset import open_dataset
+dataset = open_dataset(pathlib.Path("dataset"))
+prepared = pipeline.prepare(dataset.table, proposal.propose(dataset.summaries).recipe, LocalEngine(1))
+print(len(prepared.fitted.recipe.derived), {"duckdb", "sqlglot"} & set(sys.modules))
+"""
+    import_dataset([tmp_path / "rows.csv"], tmp_path / "dataset", LocalEngine(1))
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "1 set()\n"
 
 
 def test_a_date_is_left_out_if_the_name_of_its_part_is_taken():

@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
 from clustering.engines.local import LocalEngine
 from clustering.errors import RecipeError
-from clustering.recipes import duplicates, encoding, exchanges
+from clustering.recipes import duplicates, encoding, exchanges, passes
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.schema import Recipe
 from clustering.recipes.statistics import Distribution
@@ -109,6 +109,11 @@ def test_transforms_change_distances_but_not_the_profile():
     outcome = run({"x": [0, 2, -6]}, columns=[rule])
     assert_allclose(outcome.X[:, 0], [0, 10 * np.log(4), -10 * np.log(10)])
     assert outcome.profile["x"] == [0, 2, -6]
+
+
+def test_scaling_a_lone_column_leaves_its_values_as_they_are():
+    outcome = run({"x": [1.0, 3.0]}, columns=[{"names": "x"}], scale="standard")
+    assert (outcome.X.tolist(), outcome.profile["x"]) == ([[-1], [1]], [1, 3])
 
 
 def robust(X):
@@ -269,14 +274,16 @@ def test_keys_with_the_same_hash_are_not_taken_for_duplicates(sales, monkeypatch
     assert outcome.rows == sales.drop_duplicates().index.tolist()
 
 
-def test_rows_are_read_once_for_all_passes_and_only_the_result_stays_in_the_store(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("limit", "times"), [(303, 1), (302, 4)])
+def test_rows_are_read_once_unless_too_many_and_only_the_result_stays(tmp_path, monkeypatch, limit, times):
+    monkeypatch.setattr(passes, "MOST_CELLS_STORED", limit)
     reads, read = [], ArrowBlock.read
     monkeypatch.setattr(ArrowBlock, "read", lambda block, *what: reads.append(block.first_row) or read(block, *what))
     table = table_from(pa.table(ABC), LocalEngine(1), 40)
     recipe = Recipe.parse({"columns": [{"names": list(ABC), "outliers": "cap"}], "pca": 2})
     with LocalEngine(1, tmp_path) as engine:
         prepared = prepare(table, recipe, engine)
-        assert reads == [0, 40, 80]
+        assert reads == [0, 40, 80] * times
         assert set(engine.store.folder.iterdir()) == {block.path for block in prepared.blocks}
 
 
