@@ -33,7 +33,7 @@ def write_scores(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
 
 def read_scores(path: Path) -> Iterator[pa.Table]:
     """A Parquet file of labels, in pieces."""
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, read_dictionary=["name", "note"]) as file:
         yield file.schema_arrow.empty_table()
         yield from (file.read_row_group(at) for at in range(file.num_row_groups))
 

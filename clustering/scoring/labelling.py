@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from clustering.analysis.kernels import squared_distances_to
 from clustering.engines.base import Engine
 from clustering.engines.store import Held, Ref, Store
+from clustering.engines.waves import in_waves
 from clustering.kmeans.arrays import nearest_centers
 from clustering.model import Model, ModelSolution
 from clustering.progress import Progress, silent
@@ -31,7 +32,6 @@ from clustering.scoring.report import ClusterShare, Report, Unseen
 from clustering.sources.columns import rows_per_block
 
 STAGE = "Labelling rows"
-PROGRESS_STEPS = 20
 PIECE_CELLS = 800_000
 LEAST_PIECE_ROWS = 2**13
 EXAMPLES = 3
@@ -58,6 +58,11 @@ class _Clusters:
     names: pa.Array
     parts: dict[str, tuple[np.ndarray, np.ndarray]]
     """The centres and radii of each part that was fitted on its own."""
+
+    @classmethod
+    def of(cls, solution: ModelSolution) -> Self:
+        parts = {name: (np.array(part.centers), np.array(part.radii)) for name, part in solution.parts.items()}
+        return cls(np.array(solution.centers), np.array(solution.radii), pa.array(solution.names, pa.string()), parts)
 
 
 @dataclass(frozen=True)
@@ -89,15 +94,8 @@ def label(
     plan = plan_for_table(fitted, table.columns, as_of)
     progress(STAGE, 0, len(table.blocks))
     source = select_source(plan, table, engine, fitted.seed, fitted.as_of)
-    parts = {name: (np.array(part.centers), np.array(part.radii)) for name, part in solution.parts.items()}
-    names = pa.array(solution.names, pa.string())
-    clusters = _Clusters(np.array(solution.centers), np.array(solution.radii), names, parts)
-    task = partial(_label_block, plan, fitted, clusters, source.read, engine.store)
-    waves, step = [], max(16 * engine.slots, len(source.blocks) // PROGRESS_STEPS)
-    for start in range(0, len(source.blocks), step):
-        progress(STAGE, start, len(source.blocks))
-        waves.append(engine.reduce(task, source.blocks[start : start + step], _Totals.merge))
-    totals = reduce(_Totals.merge, waves)
+    task = partial(_label_block, plan, fitted, _Clusters.of(solution), source.read, engine.store)
+    totals = reduce(_Totals.merge, in_waves(engine, task, source.blocks, STAGE, progress))
     totals = replace(totals, tally=source.tally.add(totals.tally))
 
     notes = [*new.notes, *tally_notes(totals.tally)]

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from clustering.engines.base import Engine
 from clustering.engines.cancelling import cancelled_by
+from clustering.engines.waves import in_waves
 from clustering.errors import SourceError
 from clustering.progress import Progress, silent
 from clustering.sources.access import Access
@@ -21,7 +22,7 @@ from clustering.sources.options import ImportOptions
 from clustering.sources.parts import LocalFile, OpenedFile
 from clustering.sources.profiling import summaries_from
 from clustering.sources.scanning import content_hash, scan
-from clustering.sources.settling import Settled, in_waves, write_blocks
+from clustering.sources.settling import Settled, write_blocks
 from clustering.sources.streams import check_unpacked_size
 from clustering.sources.table import Table
 from clustering.sources.writing import unreadable_cells

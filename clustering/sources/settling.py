@@ -4,13 +4,13 @@ Each block is typed by its own evidence and written at once. The evidence of all
 type, and only the blocks that went another way are written again.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from clustering.engines.base import Engine
+from clustering.engines.waves import in_waves
 from clustering.errors import SourceError
 from clustering.progress import Progress
 from clustering.sources.columns import check_width, unique_names
@@ -20,9 +20,6 @@ from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import Column, Table
 from clustering.sources.writing import Assignment, Destination, WrittenBlock, write_parts
 
-T = TypeVar("T")
-R = TypeVar("R")
-PROGRESS_STEPS = 25
 FILE_COLUMN = "file"
 
 
@@ -70,13 +67,6 @@ def write_blocks(
         written[assignment.number] = blocks
     all_blocks = [block for blocks in written for block in blocks]
     return Settled(folder, files, all_blocks, readings, evidence, destination.file_column)
-
-
-def in_waves(engine: Engine, task: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress) -> Iterator[R]:
-    step = max(8 * engine.slots, len(items) // PROGRESS_STEPS)
-    for start in range(0, len(items), step):
-        progress(stage, start, len(items))
-        yield from engine.map(task, items[start : start + step])
 
 
 def _assignments(files: Sequence[OpenedFile]) -> list[Assignment]:

@@ -107,7 +107,7 @@ def test_a_missing_column_is_named(score, signed_in, run, add_dataset, data_dir)
 def test_a_downloaded_model_scores_alike_when_uploaded(score, download, signed_in, run):
     content = signed_in.get(reverse("results:download", args=[run.id, "model.json"])).getvalue()
     url = signed_in.post(reverse("scoring:upload_model"), {"model": upload(content, "model.json")}).url
-    assert "Model of x, region" in signed_in.get(url).text
+    assert "Model of x and region" in signed_in.get(url).text
     assert download(score(f"{url}?k=2", files=upload(NEW))).equals(download(score(files=upload(NEW))))
     assert signed_in.get(f"{url}model.json").getvalue() == content
     queries = [f"{url}query.sql", reverse("scoring:run_query", args=[run.id])]

@@ -12,6 +12,7 @@ from django.db import transaction
 from clustering.analysis.result import Result
 from clustering.errors import ClusteringError
 from clustering.model import MAX_MODEL_BYTES, MODEL_FILE, Model
+from clustering.recipes.columns import in_words
 from clustering.recipes.frozen import plan_for_table, scoring_plan
 from clustering.reports.csv_text import csv_chunks
 from clustering.scoring.files import only_flagged, read_scores
@@ -32,7 +33,7 @@ def model_upload(*, owner: User, file: UploadedFile) -> UploadedModel:
     model = Model.parse(file.read(MAX_MODEL_BYTES + 1))
     name = (file.name or "").removesuffix(".json")
     if name in ("", "model"):
-        name = f"Model of {', '.join(model.fitted.feature_names[:4])}{', …' * (len(model.fitted.feature_names) > 4)}"
+        name = f"Model of {in_words(model.fitted.feature_names)}"
     uploaded = UploadedModel(owner=owner, name=name[:LONGEST_NAME], ks=model.ks)
     with filling(uploaded.folder):
         (uploaded.folder / MODEL_FILE).write_bytes(model.to_json().encode())
