@@ -21,19 +21,21 @@ from tests.processes import Server
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 WIDTH, HEIGHT = 1280, 860
+TALLER = {"cluster": 1360, "periods": 1560, "solution": 1080}
 
 
 def save(page: Page, name: str) -> None:
+    height = TALLER.get(name, HEIGHT)
+    page.set_viewport_size({"width": WIDTH, "height": height})
     page.wait_for_load_state()
     page.mouse.move(0, 0)
     for chart in page.locator("figure.chart").all():
-        if chart.evaluate("chart => chart.getBoundingClientRect().top") < HEIGHT:
+        if chart.evaluate("chart => chart.getBoundingClientRect().top") < height:
             expect(chart).to_have_attribute("data-drawn", "light")
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # With a palette, the file is a third of the size.
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        IMAGES / f"{name}.png", optimize=True
-    )
+    picture = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000, dither=Image.Dither.NONE)
+    picture.save(IMAGES / f"{name}.png", optimize=True)
 
 
 def report_and_scoring(page: Page, folder: Path) -> Iterator[str]:

@@ -44,6 +44,9 @@ def run(page, ks, last_words="The answer"):
     field(page, "Numbers of clusters (k)").fill(ks)
     press(page, "Run")
     expect(page.get_by_text(last_words)).to_be_visible(timeout=RUN_MILLISECONDS)
+    # The page is loaded once more when its progress bar learns of the end.
+    expect(page.locator(".job")).to_have_count(0)
+    page.wait_for_load_state()
 
 
 def give_names(page, names):
@@ -81,17 +84,15 @@ def segments(page, data):
 
 def household(page, data):
     yield from upload(page, data / "household_power_consumption.txt.gz")
-    cluster_only_on(page, ["Sub_metering_1", "Sub_metering_2", "Sub_metering_3"])
+    cluster_only_on(page, ["Weekday of Date", "Hour of Time", "Sub_metering_1", "Sub_metering_2", "Sub_metering_3"])
+    press(page, "Reset rules")
     press(page, "Change rules")
     field(page.get_by_role("dialog"), "If missing").select_option(label="Fill with")
     yield "column-rules"
     press(page, "Done")
-    press(page, "Date or time part")
-    press(page, "Date or time part")
     field(page, "Scaling of all features").select_option(label="None (own units)")
     wait_for_preview(page)
     yield "rules"
-    press(page, "Use their own units too")
     run(page, "3-7")
     yield "compare"
     follow(page, "Explore k = 5")

@@ -38,7 +38,7 @@ def describe_clusters(
     features = [column for column in info.fitted.profile_columns if column.role == "feature"]
     places = {name: at for at, name in enumerate(info.numbers)}
     plain = np.array([places[column.name] for column in features if column.kind == "number" and not column.cycle], int)
-    short = abbreviate([column.name for column in features])
+    short = _short_names([column.name for column in features], info)
     traits = [_number_traits(label, plain, short, profile, population, info) for label in range(sample.k)]
     for column in features:
         if column.kind == "category":
@@ -52,6 +52,19 @@ def describe_clusters(
             own.append(trait)
     strongest = [_strongest(own) for own in traits]
     return _unique_names(strongest), [_sentence(own) for own in strongest]
+
+
+def _short_names(features: list[str], info: RunInfo) -> dict[str, str]:
+    """The only hour among the features is just "hour", whatever its column is called."""
+    parts = {name: part for name, part in _date_parts(info).items() if name in features}
+    uses = Counter([*parts.values(), *(name for name in features if name not in parts)])
+    return abbreviate(features) | {name: part.replace("_", " ") for name, part in parts.items() if uses[part] == 1}
+
+
+def _date_parts(info: RunInfo) -> dict[str, str]:
+    """By column. A count of days is a plain number."""
+    derived = info.fitted.recipe.derived
+    return {new.name: new.part for new in derived if new.part and not new.part.startswith("days_")}
 
 
 def abbreviate(names: Sequence[str], longest: int = LONGEST_PART) -> dict[str, str]:
@@ -86,7 +99,7 @@ def _strongest(traits: list[Trait]) -> list[Trait]:
 def _number_traits(
     label: int, columns: np.ndarray, short: dict[str, str], profile: Profile, population: Profile, info: RunInfo
 ) -> list[Trait]:
-    moments = [new.name for new in info.fitted.recipe.derived if new.part and not new.part.startswith("days_")]
+    moments = _date_parts(info)
     traits = []
     for column in columns[np.argsort(-np.abs(profile.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
         name, effect, sd = info.numbers[column], float(profile.effect[label, column]), population.sd[0, column]

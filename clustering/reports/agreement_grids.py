@@ -1,12 +1,13 @@
 """Tables that set two solutions of different runs against each other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustering.analysis.agreement import Agreement, shared_numbers
 from clustering.reports.grids import MOST_MOVES, Cell, Grid, Line, cluster_title, move_line
-from clustering.reports.scene import Record, Scene, cluster_records
+from clustering.reports.scene import Record, Scene
 
 MOST_COLUMNS = 8
 
@@ -21,13 +22,26 @@ class Match:
     is_poor: bool = False
 
 
-def all_matches(source: Scene, target: Scene, agreement: Agreement) -> list[Match]:
-    """Every cluster of both solutions once, the pairs first."""
+def count_matches(source: Scene, target: Scene, agreement: Agreement) -> int:
+    return source.solution.k + target.solution.k - len(agreement.matching.source)
+
+
+def list_matches(source: Scene, target: Scene, agreement: Agreement, places: Iterable[int]) -> list[Match]:
+    """From a list that has every cluster of both solutions once, the pairs first."""
     matching = agreement.matching
-    lefts, rights = (dict(enumerate(cluster_records(scene.table), 1)) for scene in (source, target))
-    pairs = zip(matching.source, matching.target, matching.quality.tolist(), matching.poor.tolist(), strict=True)
-    matches = [Match(lefts.pop(left), rights.pop(right), quality, poor) for left, right, quality, poor in pairs]
-    return [*matches, *(Match(left, None) for left in lefts.values()), *(Match(None, one) for one in rights.values())]
+    lone_sources = np.setdiff1d(np.arange(1, source.solution.k + 1), matching.source)
+    lone_targets = np.setdiff1d(np.arange(1, target.solution.k + 1), matching.target)
+
+    def match_at(at: int) -> Match:
+        if at < len(matching.source):
+            pair = source.record(matching.source[at]), target.record(matching.target[at])
+            return Match(*pair, float(matching.quality[at]), bool(matching.poor[at]))
+        at -= len(matching.source)
+        if at < len(lone_sources):
+            return Match(source.record(lone_sources[at]), None)
+        return Match(None, target.record(lone_targets[at - len(lone_sources)]))
+
+    return [match_at(at) for at in places]
 
 
 def guided(scene: Scene, guide: Scene) -> Scene:
@@ -45,11 +59,10 @@ def moves_grid(source: Scene, target: Scene, agreement: Agreement) -> Grid:
     flows = agreement.flows
     left_sizes, right_sizes = (np.bincount(side, flows.rows).tolist() for side in (flows.source, flows.target))
     shown = np.flatnonzero(~agreement.stays)[:MOST_MOVES]
-    origins = cluster_records(source.table.take(flows.source[shown] - 1))
-    goals = cluster_records(target.table.take(flows.target[shown] - 1))
-    lines = []
-    for origin, goal, rows in zip(origins, goals, flows.rows[shown].tolist(), strict=True):
-        lines.append(move_line(origin, goal, rows, left_sizes[origin["cluster"]], right_sizes[goal["cluster"]]))
+    lines = [
+        move_line(source.record(origin), target.record(goal), rows, left_sizes[origin], right_sizes[goal])
+        for origin, goal, rows in np.c_[flows.source, flows.target, flows.rows][shown].tolist()
+    ]
     return Grid("The largest moves", ["Other run → this run", "Rows", "Of the first", "Of the second"], lines)
 
 

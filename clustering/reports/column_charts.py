@@ -13,7 +13,7 @@ from clustering.reports.text import plot_lines, plot_text
 
 Style = Literal["mean", "quartiles", "distribution"]
 STYLES: dict[Style, str] = {"mean": "Mean and SD", "quartiles": "Quartiles", "distribution": "Distribution"}
-MOST_LEVELS = 6
+MOST_LEVELS, MOST_SHORT_LEVELS = 6, 12
 STRONG_DIFFERENCE = 0.4
 
 
@@ -99,7 +99,9 @@ def _histograms(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:
 
 def _levels(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:
     shares = scene.solution.shares(name)
-    levels = np.sort(np.argsort(-shares.share[scene.positions].sum(axis=0), kind="stable")[:MOST_LEVELS])
+    most = MOST_SHORT_LEVELS if all(len(level) <= 2 for level in shares.levels) else MOST_LEVELS
+    commonest = np.sort(np.argsort(-shares.share[scene.positions].sum(axis=0), kind="stable")[:most])
+    levels = sorted(commonest, key=lambda at: text.level_order(shares.levels[at]))
     share = np.vstack([shares.share[scene.positions], shares.overall])[:, levels]
     lift = np.vstack([shares.lift[scene.positions], np.ones(len(shares.levels))])[:, levels]
     hovers = [

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from clustering.analysis.glossary import METRICS
 from clustering.analysis.records import Flows, Profile, Verdict
 from clustering.analysis.result import Result
 from clustering.analysis.solution import Members
 from clustering.recipes.plan import ProfileColumn
 from clustering.reports import palette, text
-from clustering.reports.scene import Record, Scene, cluster_records
+from clustering.reports.scene import Record, Scene
 
 TABLED_METRICS = {
     key: METRICS[key]
@@ -85,14 +87,15 @@ def column_grid(scene: Scene, column: ProfileColumn) -> Grid:
         overall = [Cell(figure) for figure in _statistics(scene.result.population, 0, at)]
     else:
         shares = scene.solution.shares(column.name)
-        heads = shares.levels[:MOST_LEVELS]
+        shown = sorted(range(len(shares.levels))[:MOST_LEVELS], key=lambda at: text.level_order(shares.levels[at]))
+        heads = [shares.levels[at] for at in shown]
         if len(shares.levels) > MOST_LEVELS:
             title += f": the {MOST_LEVELS} commonest values"
         cells = [
-            [Cell(text.share(shares.share[row, at]), f"lift {shares.lift[row, at]:.2f}") for at in range(len(heads))]
+            [Cell(text.share(shares.share[row, at]), f"lift {shares.lift[row, at]:.2f}") for at in shown]
             for row in scene.positions
         ]
-        overall = [Cell(text.share(share)) for share in shares.overall[:MOST_LEVELS]]
+        overall = [Cell(text.share(share)) for share in shares.overall[shown]]
     lines = [
         Line(cluster_title(cluster), [Cell(f"{cluster['size']:,}"), *own], cluster["color"])
         for cluster, own in zip(scene.clusters, cells, strict=True)
@@ -143,10 +146,9 @@ def member_grid(title: str, members: Members) -> Grid:
 
 def move_grid(source: Scene, target: Scene, flows: Flows) -> Grid:
     """The largest groups of rows that two solutions both keep together."""
-    origins = cluster_records(source.table.take(flows.source[:MOST_MOVES] - 1))
-    goals = cluster_records(target.table.take(flows.target[:MOST_MOVES] - 1))
     lines = []
-    for origin, goal, rows in zip(origins, goals, flows.rows[:MOST_MOVES].tolist(), strict=True):
+    for left, right, rows in np.c_[flows.source, flows.target, flows.rows][:MOST_MOVES].tolist():
+        origin, goal = source.record(left), target.record(right)
         lines.append(move_line(origin, goal, rows, origin["size"], goal["size"]))
     way = f"From k = {source.solution.k} to k = {target.solution.k}"
     return Grid("The largest moves", [way, "Rows", "Of the first", "Of the second"], lines)

@@ -70,6 +70,10 @@ class Scene:
         """The same solution, with these rows of `table` in its charts."""
         return replace(self, clusters=cluster_records(clusters))
 
+    def record(self, cluster: int) -> Record:
+        """Of any cluster, shown or not."""
+        return cluster_records(self.table.slice(cluster - 1, 1))[0]
+
     @property
     def proposals(self) -> list[tuple[Record, str]]:
         """The shown clusters, each with the name that was proposed for it."""

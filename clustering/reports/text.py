@@ -65,6 +65,12 @@ def shorten(text: str, width: int) -> str:
     return f"{text[: width - tail - 1].rstrip()}…{text[-tail:].lstrip()}"
 
 
+def level_order(level: str) -> tuple[bool, int]:
+    """A key that sorts codes such as months by number, and leaves other levels as they come."""
+    is_code = level.isdecimal() and len(level) < 10
+    return not is_code, int(level) if is_code else 0
+
+
 def plot_text(text: str, width: int = 80) -> str:
     """Plotly reads tags and entities in every label."""
     return html.escape(shorten(text, width), quote=False)

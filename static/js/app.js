@@ -61,15 +61,13 @@
   document.addEventListener("change", (event) => {
     if (event.target.matches("[data-autosubmit]")) event.target.form.requestSubmit();
   });
-  // The browser cannot point to an invalid field that is folded away.
-  document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
 
   document.addEventListener("htmx:configRequest", (event) => {
     event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   });
-  // News of a job redraws the page, which would take away a dialog that the user is typing in.
+  // News of a job redraws the page, which would take away a dialog or a menu that the user has open.
   document.addEventListener("htmx:beforeRequest", (event) => {
-    if (event.target.matches(".job-state") && document.querySelector("dialog[open]")) event.preventDefault();
+    if (event.target.matches(".job-state") && document.querySelector("dialog[open], .menu[open]")) event.preventDefault();
   });
   document.addEventListener("htmx:responseError", ({ target, detail: { xhr } }) => {
     const isExplained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");

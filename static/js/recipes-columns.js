@@ -194,6 +194,7 @@ function setUpColumns(draft, changed) {
     const described = { role: "describe", fill: draft.defaults.fill, outliers: draft.defaults.outliers };
     for (const column of draft.columns) if (column.rule.role === "feature" && !selected.has(column)) Object.assign(column.rule, described);
     for (const { rule } of selected) rule.role = "feature";
+    draft.listed = [...draft.columns.filter((column) => selected.has(column)), ...draft.listed];
     changed();
   });
   byId("bulk-role").addEventListener("change", ({ target }) => {

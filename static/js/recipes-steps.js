@@ -125,7 +125,7 @@ function setUpSteps(draft, changed) {
 
   onAdd("add-part", "derived", () => {
     const parts = ["weekday", "hour", "month"].filter((part) => sourcesFor({ part }).length > 0);
-    const part = parts.find((part) => !draft.derived.some((step) => step.part === part)) ?? parts[0];
+    const part = parts.find((part) => !draft.derived.some((step) => step.part === part && step.rule.role === "feature")) ?? parts[0];
     addColumn(draft.derived, { part, isAutoNamed: true });
   });
   onAdd("add-formula", "derived", () => addColumn(draft.derived, { name: draft.freeName("formula"), formula: "" }));

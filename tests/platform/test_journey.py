@@ -24,6 +24,8 @@ def downloaded_rows(page, name):
 
 def wait_for_run_to_end(page):
     expect(page.get_by_text("The answer", exact=True)).to_be_visible(timeout=180_000)
+    expect(page.locator(".job")).to_have_count(0)
+    page.wait_for_load_state()
 
 
 def set_the_studys_rules(page):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from clustering.recipes.schema import Recipe
 from tests import journeys
 from tests.browser_fixtures import serious_violations, strict_page
 from tests.periods.samples import check_weather
@@ -68,9 +69,10 @@ def test_the_household_study_is_built_by_clicks(page, data):
     take(journeys.household(page, data), page, "The household study")
     journeys.follow(page, "Exports")
     assert downloaded(page, "clusters.csv")["size"].tolist() == [673913, 660524, 638556, 55224, 47042]
-    journeys.follow(page, "Record")
-    recipe = page.locator("pre").inner_text()
-    assert recipe.rindex("hour") < recipe.index("Sub_metering_1"), "the order in which the paper gives its centres"
+    with page.expect_download() as download:
+        journeys.follow(page, "recipe.json")
+    features = Recipe.read(download.value.path()).names_with_role("feature")
+    assert features[:3] == ["Weekday of Date", "Hour of Time", "Sub_metering_1"], "as the paper lists its centres"
 
 
 def test_the_weather_study_is_built_by_clicks(page, data):
@@ -80,6 +82,38 @@ def test_the_weather_study_is_built_by_clicks(page, data):
     journeys.follow(page, "Exports")
     metrics, clusters, profiles = (downloaded(page, f"{name}.csv") for name in ("metrics", "clusters", "profiles"))
     check_weather(metrics, clusters, profiles)
+
+
+def test_turning_scaling_off_offers_to_drop_the_proposed_logs(page):
+    page.goto("/")
+    page.get_by_role("button", name="Gapminder").click()
+    journeys.follow(page, "Cluster")
+    notice = page.locator("#own-scales")
+    expect(page.get_by_role("button", name="log: remove from pop")).to_be_visible()
+    expect(notice).to_be_hidden()
+    journeys.field(page, "Scaling of all features").select_option("none")
+    expect(notice).to_contain_text("pop")
+    journeys.press(page, "Use their own units too")
+    expect(notice).to_be_hidden()
+    assert not any(rule.log for rule in Recipe.parse(page.locator("#run-form [name=rules]").input_value()).columns)
+
+
+def test_run_options_are_sent_with_the_rules_and_a_wrong_one_is_shown(page, allowed_errors):
+    allowed_errors.append("422")
+    page.goto("/")
+    page.get_by_role("button", name="Iris").click()
+    journeys.follow(page, "Cluster")
+    page.get_by_label("Run name").fill("Flowers")
+    page.get_by_text("Algorithm options").click()
+    page.get_by_label("Seed", exact=True).fill("-1")
+    journeys.press(page, "Run")
+    expect(page.locator("#run-form")).to_contain_text("Check the run options")
+    expect(page.locator("#run-options .errorlist")).to_be_visible()
+    page.get_by_label("Seed", exact=True).fill("7")
+    journeys.run(page, "3")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Flowers")
+    journeys.follow(page, "Algorithm")
+    expect(page.locator(".stat", has_text="Seed")).to_contain_text("7")
 
 
 def test_the_pages_of_datasets_and_lists_pass_axe_and_fit_a_phone(page):

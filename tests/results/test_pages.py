@@ -106,6 +106,14 @@ def test_runs_with_nothing_in_common_say_so_in_place_of_empty_matches(run, solve
     assertNotContains(response, "No partner")
 
 
+def test_codes_such_as_months_are_shown_in_their_order(solved, get):
+    frame = pd.DataFrame({"x": np.arange(9.0), "month": [10, 10, 10, 10, 2, 2, 2, 1, 1]})
+    run = solved([2], frame, {"columns": [{"names": "x"}, {"names": "month", "role": "describe", "category": True}]})
+    assert get(run, "k/2/").context["column_charts"][1].layout["xaxis"]["ticktext"] == ["1", "2", "10"]
+    grid = get(run, "k/2/", view="table").context["column_grids"][1]
+    assert (grid.heads[2:], grid.lines[-1].cells[-1].text) == (["1", "2", "10"], "44.4%")
+
+
 def test_the_chosen_k_opens_first_until_it_is_cleared(run, get, post):
     post(run, "k/2/choose/", note="First thought")
     post(run, "k/4/choose/", note="We have four teams")

@@ -41,7 +41,7 @@ def test_a_cluster_is_named_by_the_words_that_tell_long_features_apart():
 
 def test_a_part_of_a_date_is_early_or_late():
     frame = pd.DataFrame({"at": pd.to_datetime(["2024-01-01 03:00"] * 3 + ["2024-01-01 21:00"] * 2)})
-    recipe = {"derived": [{"name": "hour", "part": "hour", "of": "at"}], "columns": [{"names": "hour"}]}
+    recipe = {"derived": [{"name": "When", "part": "hour", "of": "at"}], "columns": [{"names": "When"}]}
     clusters = sweep(frame, k=2, recipe=recipe).result.solution(2).clusters.to_pydict()
     assert clusters["name"] == ["Early hour", "Late hour"]
-    assert "later hour (21.0 against 10.2 overall)" in clusters["description"][1]
+    assert "later When (21.0 against 10.2 overall)" in clusters["description"][1]

@@ -114,11 +114,11 @@ def test_rows_that_cannot_be_paired_are_matched_by_profile(solve, shoppers, sign
     assert "no rows that can be paired" in signed_in.get(reverse("run_pairs:against", args=[refit.id])).text
 
 
-def test_runs_with_nothing_in_common_have_no_matches(solve, shoppers, signed_in):
+def test_clusters_beyond_the_other_runs_k_have_no_partner(solve, shoppers, signed_in):
     solve(shoppers, PLAIN, [1])
-    other = solve(shoppers[:200], {"columns": [{"names": ["c"]}]}, [14])
+    other = solve(shoppers[:200], {"columns": [{"names": ["a"]}]}, [16])
     page = signed_in.get(reverse("run_pairs:against", args=[other.id]), {"page": 2})
-    assert page.text.count("No partner") == 3
+    assert page.text.count("No partner") == 4
 
 
 def test_groups_are_paired_by_their_keys(solve, shoppers):

@@ -50,10 +50,6 @@ class ColumnView:
         return KIND_LABELS[self.summary.kind]
 
     @property
-    def is_numeric(self) -> bool:
-        return self.summary.kind in ("integer", "number")
-
-    @property
     def shows_levels(self) -> bool:
         return self.summary.kind in ("text", "boolean")
 
@@ -98,6 +94,21 @@ class ColumnView:
         except OverflowError:
             return "beyond the calendar"
         return moment.isoformat(" ")[MOMENT_SLICES[self.summary.kind]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str | None
+    is_number: bool
+
+
+def spell_rows(rows: pa.Table) -> list[tuple[Cell, ...]]:
+    """For `first_rows.html`: the names, and then each row."""
+    columns = []
+    for field, texts in zip(rows.schema, cell_texts(rows, rows.column_names), strict=True):
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        columns.append([Cell(text, is_number) for text in (field.name, *texts)])
+    return list(zip(*columns, strict=True))
 
 
 def cell_texts(rows: pa.Table, names: Sequence[str]) -> list[list[str | None]]:

@@ -5,11 +5,16 @@ from pathlib import PurePath
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, resolve_url
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+
+from workbench.models import Dataset, Run, Scoring, UploadedModel
+
+Target = Dataset | Run | Scoring | UploadedModel | str
+"""Something that has a page, or a page's name or address."""
 
 LISTED_PER_PAGE = 25
 CONTENT_TYPES = {
@@ -38,12 +43,12 @@ def job_list_context(request: HttpRequest, found: QuerySet[Any]) -> dict[str, An
     return {"page": page, "search": asked_search(request), "is_live": is_live}
 
 
-def go_to(request: HttpRequest, target: Model | str) -> HttpResponse:
+def go_to(request: HttpRequest, target: Target) -> HttpResponse:
     """htmx would follow a plain redirect unseen, and stay on its page."""
     return HttpResponseClientRedirect(resolve_url(target)) if "HX-Request" in request.headers else redirect(target)
 
 
-def stay(request: HttpRequest, otherwise: Model | str) -> HttpResponse:
+def stay(request: HttpRequest, otherwise: Target) -> HttpResponse:
     """A dialog's page is loaded again, with its selection and its place."""
     return HttpResponseClientRefresh() if "HX-Request" in request.headers else redirect(otherwise)
 

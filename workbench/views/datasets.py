@@ -13,7 +13,7 @@ from workbench.access import accessible, fetch, signed_in
 from workbench.forms.common import NameForm, cleaned
 from workbench.forms.datasets import ImportForm
 from workbench.models import Dataset
-from workbench.services.column_views import ColumnView, cell_texts
+from workbench.services.column_views import ColumnView, cell_texts, spell_rows
 from workbench.services.datasets import dataset_import_again, dataset_options
 from workbench.services.deletion import dataset_delete, folder_bytes
 from workbench.services.exports import rejects_stream
@@ -45,7 +45,6 @@ def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     search = asked_search(request)
     columns = [ColumnView(summary) for summary in stored.summaries if search.casefold() in summary.name.casefold()]
     page = asked_page(request, columns, COLUMNS_PER_PAGE)
-    texts = cell_texts(stored.head(SHOWN_ROWS), [column.summary.name for column in page])
     sample_rows = stored.sample().num_rows
     context = {
         "dataset": dataset,
@@ -54,7 +53,7 @@ def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
         "sample_rows": sample_rows if sample_rows < stored.manifest.n_rows else None,
         "page": page,
         "search": search,
-        "rows": [list(zip(page, cells, strict=True)) for cells in zip(*texts, strict=True)],
+        "rows": spell_rows(stored.head(SHOWN_ROWS).select([column.summary.name for column in page])),
         "runs": dataset.runs.all()[:SHOWN_RUNS],
     }
     return render(request, "datasets/detail.html", context)

@@ -37,8 +37,12 @@ def edit(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
     run = fetch(request, Run, start["run"]) if start["run"] else None
     saved = fetch(request, SavedRecipe, start["recipe"]) if start["recipe"] else None
     summaries = dataset.stored().summaries
-    rules = saved.rules if saved else run and run.recipe
-    proposal = Proposal(Recipe.parse(rules), ()) if rules else recipes.proposal_or_blank(summaries)
+    if saved:
+        proposal = Proposal(Recipe.parse(saved.rules), ())
+    elif run:
+        proposal = Proposal(Recipe.parse(run.recipe), ())
+    else:
+        proposal = recipes.proposal_or_blank(summaries)
     script_data = {
         "recipe": proposal.recipe.to_dict(),
         "columns": [recipes.describe_column(summary) for summary in summaries],

@@ -15,7 +15,7 @@ from clustering.analysis.glossary import METRICS
 from clustering.analysis.result import Result
 from clustering.recipes.differences import spell
 from clustering.reports import text
-from clustering.reports.agreement_grids import all_matches, guided, matched_means_grid, moves_grid
+from clustering.reports.agreement_grids import count_matches, guided, list_matches, matched_means_grid, moves_grid
 from clustering.reports.chart import Chart
 from clustering.reports.scene import FEW_CLUSTERS, Record, Scene
 from clustering.reports.solution_charts import heat_map_chart
@@ -50,20 +50,22 @@ def against(page: RunPage) -> HttpResponse:
 
 def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
     source, target, agreement = pair.source.scene, pair.target.scene, pair.agreement
-    matches = asked_page(request, all_matches(source, target, agreement), FEW_CLUSTERS)
+    listed = asked_page(request, range(count_matches(source, target, agreement)), FEW_CLUSTERS)
+    matches = list_matches(source, target, agreement, listed)
     sides = (pair.source, pair.target)
     rows = [side.result.metrics[side.result.ks.index(side.k)] for side in sides]
     return {
         "pair": pair,
         "other": pair.source,
         "agreement": agreement,
-        "is_unrelated": not any(match.source and match.target for match in matches.paginator.object_list),
+        "is_unrelated": len(agreement.matching.source) == 0,
         "moved_share": agreement.n_moved / max(1, agreement.n_shared),
         "n_good": int((~agreement.matching.poor).sum()),
+        "listed": listed,
         "matches": matches,
         "names_to_carry": pair.names_to_carry(),
         "moves": moves_grid(source, target, agreement),
-        "means": matched_means_grid(source, target, list(matches)),
+        "means": matched_means_grid(source, target, matches),
         "heat_maps": [
             (", the other run", _heat_map(guided(source, target), [match.source for match in matches], "other")),
             (", this run", _heat_map(target, [match.target for match in matches], "this")),

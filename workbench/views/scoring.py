@@ -23,6 +23,7 @@ from workbench.forms.common import cleaned
 from workbench.forms.datasets import LocationForm
 from workbench.forms.scoring import DatasetChoiceForm, ScoringForm
 from workbench.models import Dataset, Run, Scoring, UploadedModel
+from workbench.services.column_views import spell_rows
 from workbench.services.scoring import (
     SCORE_FILES,
     Origin,
@@ -105,8 +106,7 @@ def detail(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
             "report": report,
             "clusters": clusters,
             "largest_share": max(max(each.share, each.training_share) for each in clusters),
-            "header": rows.column_names,
-            "rows": rows.to_pylist(),
+            "rows": spell_rows(rows),
         }
     return render(request, "scoring/detail.html", context)
 

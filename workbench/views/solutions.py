@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from clustering.reports import grids, solution_charts
 from clustering.reports.column_charts import STYLES, Style, column_chart
 from clustering.reports.highlights import highlights
-from clustering.reports.scene import SHOWN_CLUSTERS, Record, Scene, cluster_records
+from clustering.reports.scene import SHOWN_CLUSTERS, Record, Scene
 from workbench.access import fetch
 from workbench.forms.results import ClusterNamesForm
 from workbench.models import Run
@@ -107,6 +107,5 @@ def name_clusters(request: HttpRequest, run_id: UUID, k: int) -> HttpResponse:
 
 def _neighbors(scene: Scene, cluster: int) -> list[Record]:
     neighbors = scene.solution.neighbors
-    records = cluster_records(scene.table.take(neighbors.cluster[cluster - 1] - 1))
-    distances = neighbors.distance[cluster - 1]
-    return [record | {"distance": distance} for record, distance in zip(records, distances, strict=True)]
+    nearest = zip(neighbors.cluster[cluster - 1], neighbors.distance[cluster - 1], strict=True)
+    return [scene.record(other) | {"distance": distance} for other, distance in nearest]
