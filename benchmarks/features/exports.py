@@ -54,8 +54,8 @@ def fetch(interface: Interface, data: Input, path: str) -> bytes:
     return (data.served.api("GET", path) if interface == "API" else data.served.visitor.get(f"/{path}")).content
 
 
-def script_for(name: str, rows: pl.DataFrame | Path, data: Input) -> partial:
-    out, run = data.new_folder() / name, outcome(data)
+def script_for(out: Path, rows: pl.DataFrame | Path, data: Input) -> partial:
+    name, run = out.name, outcome(data)
     if name.startswith("rows."):
         return partial(scripts.labelled_rows, rows, out, K, run.model.solution(K).names)
     if name.endswith(".json"):
@@ -73,25 +73,43 @@ def in_library(name: str, data: Input) -> Iterable[bytes]:
     return [run.model.to_json().encode()] if name == "model.json" else FILES[name](Export(run.result, KS))
 
 
+def downloaded(interface: Interface, name: str, data: Input) -> Iterable[bytes]:
+    one_k = f"?k={K}" if name.startswith("rows.") else ""
+    return [fetch(interface, data, f"runs/{served_run(data)}/exports/{name}{one_k}")]
+
+
+def save(chunks: Iterable[bytes], out: Path) -> None:
+    with out.open("wb") as file:
+        file.writelines(chunks)
+
+
+def same_rows(*files: Path) -> bool:
+    read = pl.read_csv if files[0].suffix == ".csv" else pl.read_parquet
+    ours, theirs = (read(file).select(scripts.CLUSTERS | scripts.NUMBERS) for file in files)
+    return ours.equals(theirs)
+
+
 def export(interface: Interface, name: str, data: Input) -> Race:
-    out, script = data.new_folder() / name, script_for(name, labelled(data, interface == "library"), data)
-
-    def save() -> None:
-        with out.open("wb") as file:
-            if interface == "library":
-                file.writelines(in_library(name, data))
-            else:
-                one_k = f"?k={K}" if name.startswith("rows.") else ""
-                file.write(fetch(interface, data, f"runs/{served_run(data)}/exports/{name}{one_k}"))
-
-    def same_rows(*_: None) -> bool:
-        read = pl.read_csv if out.suffix == ".csv" else pl.read_parquet
-        ours, theirs = (read(file).select(scripts.CLUSTERS | scripts.NUMBERS) for file in (out, script.args[1]))
-        return ours.equals(theirs)
-
+    ours, theirs = (data.new_folder() / name for _ in range(2))
+    script = script_for(theirs, labelled(data, interface == "library"), data)
     if interface != "library":
         served_run(data)
-    return Race(save, script, same_rows if name.startswith(("rows.", "assignments.")) else None)
+    chunks = in_library if interface == "library" else partial(downloaded, interface)
+    agree = (lambda *_: same_rows(ours, theirs)) if name.startswith(("rows.", "assignments.")) else None
+    return Race(lambda: save(chunks(name, data), ours), script, agree)
+
+
+def grouped_rows(data: Input) -> Race:
+    """Each row takes the cluster of its customer."""
+    group = {"by": "customer", "aggregates": [{"name": "mean", "take": "mean", "of": "x1"}]}
+    run = sweep(data.csv, K, {"group": group, "columns": [{"names": ["mean"]}]}, folder=data.new_folder())
+    ours, theirs = (data.new_folder() / "rows.csv" for _ in range(2))
+    groups = pl.from_arrow(run.assignments).drop("row")
+    return Race(
+        lambda: save(csv_chunks(labelled_tables(run.result, data.dataset.table, [K], None)), ours),
+        partial(scripts.grouped_rows, data.frame, theirs, groups),
+        lambda *_: same_rows(ours, theirs),
+    )
 
 
 def standard_files(data: Input) -> Race:
@@ -167,6 +185,7 @@ COMPARISONS: list[tuple[str, int, Shape, list[Interface]]] = [
 ]
 CASES = [
     *(Case("The command's files", shape, "library", standard_files) for shape in (TINY, TALL)),
+    Case("rows.csv after a group-by", TALL, "library", grouped_rows),
     *(
         Case(name, shape, interface, partial(export, interface, name))
         for name, interfaces in EXPORTS.items()

@@ -69,6 +69,11 @@ def labelled_rows(rows: Rows, out: Path, k: int, names: list[str]) -> None:
         named.sink_parquet(out, compression="snappy")
 
 
+def grouped_rows(rows: pl.DataFrame, out: Path, groups: pl.DataFrame) -> None:
+    named = rows.lazy().join(groups.lazy(), "customer", "left", maintain_order="left")
+    named.sink_csv(out, datetime_format="%Y-%m-%d %H:%M:%S")
+
+
 def workbook(rows: Rows, out: Path) -> None:
     import xlsxwriter
 
