@@ -42,7 +42,11 @@ class Highlight:
 
 def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     """Each shown cluster with its strongest features, and then its strongest describe-only columns."""
-    traits = [trait for column in scene.columns for trait in scene.traits(column, every_level=True)]
+    # The plain mean of a cyclic column misleads: that of 23:00 and 01:00 is noon. The cluster's sentence tells it.
+    columns = [column for column in scene.columns if not column.cycle]
+    traits = [trait for column in columns for trait in scene.traits(column, every_level=True)]
+    if not traits:
+        return [(cluster, []) for cluster in scene.clusters]
     effects = np.nan_to_num([trait.effects(scene.positions) for trait in traits])
     # What a cluster lacks of one level follows from what it has of the others.
     is_level = np.array([[trait.column.kind == "category"] for trait in traits])
@@ -52,7 +56,7 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     for place, (cluster, position) in enumerate(zip(scene.clusters, scene.positions, strict=True)):
         strength = strengths[:, place]
         ranked = np.argsort(-strength, kind="stable")
-        ranked = ranked[strength[ranked] >= least_worth_naming(strength[is_feature].max())]
+        ranked = ranked[strength[ranked] >= least_worth_naming(strength[is_feature].max(initial=0))]
         shown = [*ranked[is_feature[ranked]][:MOST_FEATURES], *ranked[~is_feature[ranked]][:MOST_DESCRIBED]]
         found = [Highlight(traits[at], traits[at].values[position], effects[at, place]) for at in shown]
         cards.append((cluster, found))

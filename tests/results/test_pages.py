@@ -114,6 +114,13 @@ def test_codes_such_as_months_are_shown_in_their_order(solved, get):
     assert (grid.heads[2:], grid.lines[-1].cells[-1].text) == (["1", "2", "10"], "44.4%")
 
 
+def test_a_card_tells_a_cyclic_feature_in_words_and_not_by_its_plain_mean(solved, get):
+    frame = pd.DataFrame({"hour": [23, 0, 1, 23, 0, 1, 5, 6, 7]})
+    response = get(solved([2], frame, {"columns": [{"names": "hour", "cycle": 24}]}), "k/2/")
+    assertContains(response, "<p>Stands out for hour around 0.</p>")
+    assert [highlights for _, highlights in response.context["cards"]] == [[], []]
+
+
 def test_the_chosen_k_opens_first_until_it_is_cleared(run, get, post):
     post(run, "k/2/choose/", note="First thought")
     post(run, "k/4/choose/", note="We have four teams")

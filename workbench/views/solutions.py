@@ -49,6 +49,7 @@ def solution(page: RunPage, k: int) -> HttpResponse:
         sortable=SORTABLE,
         order=order,
         cards=[] if scene.is_crowded else highlights(scene),
+        has_cycles=any(column.cycle and column.role == "feature" for column in scene.columns),
         drivers=grids.driver_shares(scene),
         heat_map=solution_charts.heat_map_chart(scene),
         overview=solution_charts.overview_chart(scene),
