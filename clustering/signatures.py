@@ -38,6 +38,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.tiles:to_tiles": (MATRIX, INDICES, FRAME),
         "kmeans.tiles:project": (TILES, FRAME, int64),
         "kmeans.pruning:lay_out": (MATRIX, MATRIX, FRAME, PRUNING),
+        "kmeans.runners_up:_replace_by_runners_up": (TILES, ROWS32, float32[::1]),
         "kmeans.stepping:advance": (LEDGER, POSITION, TALLY, RULE),
     },
     {
@@ -50,6 +51,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "analysis.kernels:offset_sums": (MATRIX, LABELS, VALUES, MATRIX),
         "analysis.kernels:squared_distances_to": (MATRIX, LABELS, MATRIX),
         "analysis.kernels:smallest_by_label": (VALUES, LABELS, int64, int64),
+        "analysis.kernels:find_bins": (MATRIX, MATRIX),
     },
     {
         "kmeans.hashing:hash_rows": (MATRIX,),

@@ -25,22 +25,6 @@ def pair_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return np.sqrt(squares, out=squares)
 
 
-def runners_up(X: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    """(m,) each row's nearest centre apart from its own; its own if there is no other."""
-    origin = np.median(centers, axis=0)
-    shifted = centers - origin
-    # With a last coordinate of 1, a row's product with these orders the centres as its distances do.
-    planes = np.vstack([-2 * shifted.T, np.einsum("ij,ij->i", shifted, shifted)])
-    nearest = np.empty(len(X), np.int32)
-    for chunk in chunks(len(X), max(planes.shape)):
-        rows = np.ones((chunk.stop - chunk.start, len(planes)))
-        np.subtract(X[chunk], origin, out=rows[:, :-1])
-        scores = rows @ planes
-        scores[np.arange(len(rows)), labels[chunk]] = np.inf
-        nearest[chunk] = scores.argmin(axis=1)
-    return nearest
-
-
 def nearest_others(points: np.ndarray, count: int) -> np.ndarray:
     """(k, up to `count`) places of the nearest other points, nearest first."""
     k, centered = len(points), points - np.median(points, axis=0)

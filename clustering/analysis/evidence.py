@@ -1,5 +1,6 @@
 """Stability under resampling and the gap statistic. Both refit k-means, so they use a bounded sample."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
@@ -9,14 +10,12 @@ from clustering.analysis import storage
 from clustering.analysis.kernels import offset_sums, squared_distances_to
 from clustering.analysis.records import Evidence, Frame, Probe
 from clustering.analysis.result import Result
-from clustering.kmeans.arrays import fit_array, nearest_centers
-from clustering.kmeans.options import KMeansOptions
+from clustering.kmeans.hashing import find_equal_rows, hash_rows
+from clustering.kmeans.refits import Refitter
 
 RESAMPLES = 12
 NOISE_SETS = 5
 EVIDENCE_STREAM = 103
-REFIT = KMeansOptions(restarts=1)
-NOISE_FIT = KMeansOptions(restarts=1, refine=False, max_iter=30)
 
 
 def weigh_evidence(folder: Path, k: int) -> Evidence:
@@ -24,9 +23,7 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     stored = storage.load_arrays(result.solution(k).path, Probe)
     probe = Probe(np.array(stored.X), np.array(stored.labels), np.array(stored.weight))
     random = np.random.default_rng([result.info.seed, EVIDENCE_STREAM, k])
-    _, twins = np.unique(probe.X.view(f"V{probe.X[0].nbytes}").ravel(), return_inverse=True)
-    warm = KMeansOptions(centers=result.solution(k).centers.tolist())
-    agreements = [_refit_agreement(probe, twins, k, warm, random) for _ in range(RESAMPLES)]
+    agreements = list(_refit_agreements(probe, result.solution(k).centers, random))
     gap, gap_error = _gap(probe, storage.load_arrays(folder / storage.RUN, Frame).extents, k, random)
     return Evidence(
         stability=fmean(overall for overall, _ in agreements),
@@ -38,21 +35,17 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     )
 
 
-def _refit_agreement(
-    probe: Probe, twins: np.ndarray, k: int, warm: KMeansOptions, random: np.random.Generator
-) -> tuple[float, np.ndarray]:
-    """Refit on a bootstrap draw, and label the whole sample with it. Equal rows share their number in `twins`."""
-    n_rows = len(probe.X)
-    draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
-    drawn = np.flatnonzero(draws)
-    possible_k = min(k, len(np.unique(twins[drawn])))
-    weight = probe.weight[drawn] * draws[drawn]
-    seed = int(random.integers(2**31))
-    # Going on from the solution's own centres too keeps an unlucky search from passing for unstable data.
-    starts = (REFIT, warm) if possible_k == k else (REFIT,)
-    fits = [fit_array(probe.X[drawn], possible_k, weight, seed, options) for options in starts]
-    centers, _, _ = min(fits, key=lambda fit: fit[2])
-    return agreement(probe.labels, nearest_centers(probe.X, centers), probe.weight)
+def _refit_agreements(
+    probe: Probe, centers: np.ndarray, random: np.random.Generator
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Refit on each bootstrap draw, and label the whole sample with that."""
+    firsts, twins = find_equal_rows(probe.X, hash_rows(probe.X))
+    refitter, n_rows = Refitter(probe.X[firsts]), len(probe.X)
+    for _ in range(RESAMPLES):
+        draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+        # Going on from the solution's own centres too keeps an unlucky search from passing for unstable data.
+        labels = refitter.refit(np.bincount(twins, probe.weight * draws), centers, random)
+        yield agreement(probe.labels, labels[twins], probe.weight)
 
 
 def agreement(labels: np.ndarray, others: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:
@@ -80,5 +73,5 @@ def _gap(probe: Probe, extents: np.ndarray, k: int, random: np.random.Generator)
     logs = []
     for _ in range(NOISE_SETS):
         noise = random.random((n_rows, len(extents))) * extents
-        logs.append(np.log(fit_array(noise, k, None, int(random.integers(2**31)), NOISE_FIT)[2] / n_rows))
+        logs.append(np.log(Refitter(noise).rough_sse(k, random) / n_rows))
     return float(np.mean(logs) - np.log(spread)), float(np.std(logs) * np.sqrt(1 + 1 / NOISE_SETS))

@@ -24,11 +24,6 @@ def choose_edges(values: np.ndarray) -> np.ndarray:
     return np.linspace(low, high, MOST_BINS + 1)
 
 
-def find_bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    inner = edges[~np.isnan(edges)][1:-1]
-    return np.where(np.isnan(values), NO_BIN, np.searchsorted(inner, values, side="right")).astype(np.uint8)
-
-
 def bin_shares(bins: np.ndarray, labels: np.ndarray, weight: np.ndarray, k: int, n_bins: int) -> np.ndarray:
     """(k, n_bins) shares of each cluster's values."""
     known = bins != NO_BIN

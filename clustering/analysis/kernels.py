@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clustering.analysis.records import NO_BIN
 from clustering.kmeans.compiling import kernel
 
 RULE_CHUNK = 1024
@@ -71,6 +72,22 @@ def smallest_by_label(keys: np.ndarray, labels: np.ndarray, k: int, count: int) 
                 place -= 1
             smallest[label, place], positions[label, place] = key, row
     return smallest, positions
+
+
+@kernel
+def find_bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """(columns, m) uint8 from (columns, m) values and each column's edges, padded with NaN. The end bins are open."""
+    bins = np.zeros(values.shape, np.uint8)
+    for column in range(len(values)):
+        own, numbers = bins[column], values[column]
+        for at in range(1, edges.shape[1] - 1):
+            edge = np.nan if np.isnan(edges[column, at + 1]) else edges[column, at]
+            for row in range(len(numbers)):
+                own[row] += numbers[row] >= edge
+        for row in range(len(numbers)):
+            if np.isnan(numbers[row]):
+                own[row] = NO_BIN
+    return bins
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from clustering.analysis import storage
 from clustering.analysis.blocks import row_numbers, row_weights
-from clustering.analysis.distances import runners_up, silhouette_of
+from clustering.analysis.distances import silhouette_of
 from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.kernels import offset_sums, smallest_by_label, squared_distances_to
 from clustering.analysis.moments import Moments
@@ -17,6 +17,7 @@ from clustering.analysis.records import Flows, RunInfo
 from clustering.analysis.sample import Piece, Strata, priorities
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
+from clustering.kmeans.runners_up import runners_up
 from clustering.recipes.prepared import PreparedBlock
 
 EXAMPLES = 5

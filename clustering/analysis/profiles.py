@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustering.analysis.histograms import find_bins
+from clustering.analysis.kernels import find_bins
 from clustering.analysis.moments import Moments, sample_sd
 from clustering.analysis.records import Binned, Frame, Profile
 from clustering.analysis.sample import Sample, weighted_quantiles
@@ -40,7 +40,4 @@ def build_profile(moments: Moments, sample: Sample, unit_weight: float, populati
 
 
 def bin_sample(sample: Sample, frame: Frame) -> Binned:
-    bins = np.empty(sample.numbers.shape, np.uint8)
-    for column, values in enumerate(sample.numbers):
-        bins[column] = find_bins(values, frame.edges[column])
-    return Binned(bins, sample.labels, sample.weight)
+    return Binned(find_bins(sample.numbers, frame.edges.copy()), sample.labels, sample.weight)

@@ -22,15 +22,19 @@ class Coded:
     A cyclic feature has a second column, whose ranks start halfway round, so that a rule can span midnight.
     """
 
-    def __init__(self, sample: Sample, features: Features) -> None:
-        self.weight = sample.weight
-        self.cuts = [_choose_cuts(values) for values in sample.numbers[: len(features.numbers)]]
-        ranks = [np.searchsorted(cuts[:, 0], sample.numbers[at]) for at, cuts in enumerate(self.cuts)]
-        turned = [(ranks[at] - len(self.cuts[at]) // 2) % len(self.cuts[at]) for at in features.cyclic]
-        self.codes = np.array([*ranks, *sample.levels[: len(features.categories)], *turned], np.uint8)
-        self.n_features = len(self.codes) - len(turned)
-        self.cyclic = features.cyclic
-        self.is_category = np.repeat([False, True, False], [len(ranks), len(features.categories), len(turned)])
+    def __init__(self, sample: Sample, features: Features, wanted: list[int]) -> None:
+        """Only the `wanted` columns are coded."""
+        n_numbers, n_categories = len(features.numbers), len(features.categories)
+        self.weight, self.cyclic, self.n_features = sample.weight, features.cyclic, n_numbers + n_categories
+        self.is_category = np.repeat([False, True, False], [n_numbers, n_categories, len(self.cyclic)])
+        self.codes = np.zeros((len(self.is_category), len(sample)), np.uint8)
+        self.codes[n_numbers : self.n_features] = sample.levels[:n_categories]
+        self.cuts = {at: _choose_cuts(sample.numbers[at]) for at in {*wanted, *self.cyclic} if at < n_numbers}
+        for at, cuts in self.cuts.items():
+            self.codes[at] = np.searchsorted(cuts[:, 0], sample.numbers[at])
+        for column, at in enumerate(self.cyclic, self.n_features):
+            count = len(self.cuts[at])
+            self.codes[column] = (self.codes[at].astype(np.int64) - count // 2) % count
 
     def met(self, totals: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(2, columns, codes): from the weight at each code, the weight that meets each condition and its opposite."""
@@ -56,7 +60,6 @@ class Coded:
 
 def find_rules(sample: Sample, profile: Profile, population: Profile, info: RunInfo) -> list[Rule]:
     features = Features.of(info)
-    coded = Coded(sample, features)
 
     # A feature helps where the cluster lies off the average, or is narrow. On a circle the mean and SD cannot tell.
     narrowness = np.maximum(0, 1 - profile.sd / np.where(population.sd > 0, population.sd, np.nan))
@@ -66,10 +69,11 @@ def find_rules(sample: Sample, profile: Profile, population: Profile, info: RunI
     promise += [np.ones(sample.k)] * len(features.cyclic)
     candidates = np.sort(np.argsort(-np.column_stack(promise), axis=1, kind="stable")[:, :CANDIDATE_COLUMNS])
 
-    everyone = np.arange(len(sample))
-    totals = np.array([np.bincount(codes, sample.weight, CODES) for codes in coded.codes])
+    wanted = np.unique(candidates)
+    coded, everyone = Coded(sample, features, wanted.tolist()), np.arange(len(sample))
+    totals = code_totals(coded.codes, wanted, everyone, coded.weight)
     return [
-        _grow(coded, columns, everyone[sample.span(label)], everyone, totals[columns])
+        _grow(coded, columns, everyone[sample.span(label)], everyone, totals[wanted.searchsorted(columns)])
         for label, columns in enumerate(np.ascontiguousarray(candidates))
     ]
 

@@ -168,16 +168,18 @@ def _joined(pieces: Sequence[Piece], name: str) -> np.ndarray:
 
 def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """(columns, levels) from (columns, m) values, without NaNs. Whole weights give NumPy's of the repeated rows."""
-    order = np.argsort(values, axis=1, kind="stable" if np.ptp(weight) else None)
-    ranked = np.take_along_axis(values, order, axis=1)
-    known = ~np.isnan(ranked)
-    reached = np.cumsum(weight[order] * known, axis=1)
-    position = np.maximum(reached[:, -1:] - 1, 0) * levels
+    ranked = np.sort(values, axis=1)
+    last = np.maximum(np.count_nonzero(~np.isnan(ranked), axis=1, keepdims=True) - 1, 0)
+    # Sorting is ten times as quick as finding the order, which equal weights do not need.
+    reached = np.cumsum(weight[np.argsort(values, axis=1, kind="stable")] if np.ptp(weight) else weight[None], axis=1)
+    position = np.maximum(np.take_along_axis(reached, last, axis=1) - 1, 0) * levels
     below = np.floor(position)
-    last = np.maximum(known.sum(axis=1, keepdims=True) - 1, 0)
 
     def value_at(rank: np.ndarray) -> np.ndarray:
-        places = (reached[:, None, :] <= rank[:, :, None]).sum(axis=2)
+        if len(reached) == 1:
+            places = np.searchsorted(reached[0], rank, side="right")
+        else:
+            places = (reached[:, None, :] <= rank[:, :, None]).sum(axis=2)
         return np.take_along_axis(ranked, np.minimum(places, last), axis=1)
 
     low = value_at(below)

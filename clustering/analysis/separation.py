@@ -56,16 +56,17 @@ def _neighboring_pairs(means: np.ndarray) -> np.ndarray:
 
 def _fill_steps(X: np.ndarray, one_hot: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Spread repeated values halfway to the next ones: the room between two whole numbers is no valley."""
-    columns = X.T.copy()
-    for column, is_one_hot in zip(columns, one_hot, strict=True):
-        values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        if 1 < len(values) < len(column):
-            # A change of level moves two dimensions at once, which takes twice the room to fill.
-            halves = np.diff(values) * (1.0 if is_one_hot else 0.5)
-            below, above = np.append(halves[0], halves), np.append(halves, halves[-1])
-            shift = random.random(len(column)) * (below + above)[places] - below[places]
-            column += shift * (counts > 1)[places]
-    return np.ascontiguousarray(columns.T)
+    ranked, X = np.sort(X.T.copy(), axis=1), X.copy()
+    # Values that each occur a few times leave no gap that could pass for one.
+    lag = min(LEAST_ROWS, max(2, len(X) // 100)) - 1
+    for axis in np.flatnonzero((ranked[:, lag:] == ranked[:, :-lag]).any(axis=1) & (ranked[:, 0] < ranked[:, -1])):
+        values, places, counts = np.unique(X[:, axis], return_inverse=True, return_counts=True)
+        # A change of level moves two dimensions at once, which takes twice the room to fill.
+        halves = np.diff(values) * (1.0 if one_hot[axis] else 0.5)
+        below, above = np.append(halves[0], halves), np.append(halves, halves[-1])
+        shift = random.random(len(X)) * (below + above)[places] - below[places]
+        X[:, axis] += shift * (counts > 1)[places]
+    return X
 
 
 def _has_valley(X: np.ndarray, sample: Sample, means: np.ndarray, first: int, second: int) -> bool:

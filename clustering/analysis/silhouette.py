@@ -10,7 +10,8 @@ from clustering.analysis.sample import Sample, weighted_quantiles
 MOST_EXACT_ROWS = 10_000
 MOST_EXACT_WORK = 1e10
 SCORED_ROWS = 2_000
-REFERENCE_ROWS = 6_000
+REFERENCE_ROWS, REFERENCE_VALUES = 6_000, 600_000
+"""In many dimensions distances vary less, so fewer rows give their mean."""
 LEAST_REFERENCE_PER_CLUSTER = 100
 BATCH_CELLS = 1 << 22
 PLOT_LEVELS = np.linspace(1, 0, 21)
@@ -41,7 +42,8 @@ def measure_silhouettes(sample: Sample, spread: Spread, simplified: np.ndarray, 
     scored = reference = sample
     if not exact:
         scored = sample.thin_in_proportion(SCORED_ROWS)
-        reference = sample.thin(max(LEAST_REFERENCE_PER_CLUSTER, REFERENCE_ROWS // sample.k))
+        reference_rows = min(REFERENCE_ROWS, REFERENCE_VALUES // d)
+        reference = sample.thin(max(LEAST_REFERENCE_PER_CLUSTER, reference_rows // sample.k))
 
     step = max(1, BATCH_CELLS // sample.k)
     batches = [np.arange(start, min(start + step, len(scored))) for start in range(0, len(scored), step)]

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from clustering.analysis import storage
 from clustering.analysis.blocks import row_weights
-from clustering.analysis.histograms import MOST_BINS, bin_shares, choose_edges, find_bins
+from clustering.analysis.histograms import MOST_BINS, bin_shares, choose_edges
+from clustering.analysis.kernels import find_bins
 from clustering.analysis.moments import Moments
 from clustering.analysis.profiles import build_profile
 from clustering.analysis.projection import choose_map, principal_axes
@@ -153,11 +154,12 @@ def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Pat
     storage.save_arrays(part, build_profile(moments, sample, info.unit_weight, None))
 
     edges = np.full((len(info.numbers), MOST_BINS + 1), np.nan)
-    overall = np.zeros((len(info.numbers), MOST_BINS))
     for column, values in enumerate(sample.numbers):
         chosen = choose_edges(values)
         edges[column, : len(chosen)] = chosen
-        overall[column] = bin_shares(find_bins(values, chosen), sample.labels, sample.weight, 1, MOST_BINS)[0]
+    overall = np.zeros((len(info.numbers), MOST_BINS))
+    for column, bins in enumerate(find_bins(sample.numbers, edges)):
+        overall[column] = bin_shares(bins, sample.labels, sample.weight, 1, MOST_BINS)[0]
 
     few = sample.thin(AXIS_ROWS)
     principal = principal_axes(few.X, few.weight)

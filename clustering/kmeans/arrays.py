@@ -7,12 +7,12 @@ from clustering.engines.blas import one_blas_thread
 from clustering.engines.local import LocalEngine
 from clustering.engines.store import Held, Ref
 from clustering.kmeans.arranging import arrange, array_blocks
-from clustering.kmeans.assigning import assign, blank_memo
-from clustering.kmeans.blocks import Block, pack_plainly
+from clustering.kmeans.assigning import nearest_labels
+from clustering.kmeans.blocks import pack_plainly
 from clustering.kmeans.fitter import Fitter
 from clustering.kmeans.frame import fit_frame
 from clustering.kmeans.options import KMeansOptions
-from clustering.kmeans.pruning import CenterTable, Pruning, lay_out
+from clustering.kmeans.pruning import UNPRUNED, Pruning, lay_out
 from clustering.kmeans.vectors import LANES
 
 ORDERING_PAYS_FROM_K = 512
@@ -36,22 +36,18 @@ def nearest_centers(X: np.ndarray, centers: np.ndarray, engine: Engine | None = 
     X, engine, centers = _as_floats(X), engine or LocalEngine(1), np.array(centers, np.float64, order="C")
     if len(centers) < ORDERING_PAYS_FROM_K:
         frame = fit_frame(centers, float(np.abs(centers).max()), X.dtype == np.float32)
-        table = lay_out(centers, centers[:0], frame, Pruning(False, False))
+        table = lay_out(centers, centers[:0], frame, UNPRUNED)
         size = max(LANES, CHUNK_VALUES // X.shape[1])
         chunks = [X[start : start + size] for start in range(0, len(X), size)]
-        return np.concatenate(engine.map(lambda chunk: _labels(table, pack_plainly(chunk, frame)), chunks))
+        return np.concatenate(engine.map(lambda chunk: nearest_labels(pack_plainly(chunk, frame), table), chunks))
     arrangement = arrange(engine, array_blocks(X, None))
     table = lay_out(centers, centers[:0], arrangement.points.frame, Pruning(True, True))
-    labels = engine.map(lambda block: Held(_labels(table, block.get())), arrangement.points.blocks)
+    labels = engine.map(lambda block: Held(nearest_labels(block.get(), table)), arrangement.points.blocks)
     return joined(arrangement.row_labels(engine, engine.store, labels))
 
 
 def joined(labels: list[Ref[np.ndarray]]) -> np.ndarray:
     return np.concatenate([block.get() for block in labels])
-
-
-def _labels(table: CenterTable, block: Block) -> np.ndarray:
-    return assign(block, table, blank_memo(block))[0].labels.ravel()[: len(block.weights)]
 
 
 def _as_floats(X: np.ndarray) -> np.ndarray:

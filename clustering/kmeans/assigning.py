@@ -67,6 +67,11 @@ def blank_memo(block: Block) -> Memo:
     return Memo(np.full((groups, LANES), UNKNOWN, np.int32), np.zeros(groups), np.full(groups, np.inf))
 
 
+def nearest_labels(block: Block, table: CenterTable) -> np.ndarray:
+    """(n,) for a single pass."""
+    return assign(block, table, blank_memo(block))[0].labels.ravel()[: len(block.weights)]
+
+
 @kernel
 def assign(block: Block, table: CenterTable, before: Memo) -> tuple[Memo, int]:
     """Find every row's nearest centre. Also return how many row-to-centre distances were computed in full."""

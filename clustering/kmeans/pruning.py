@@ -29,6 +29,9 @@ class Pruning(NamedTuple):
     theorem2: bool
 
 
+UNPRUNED = Pruning(False, False)
+
+
 class Rounding(NamedTuple):
     """Bounds twice the error of a float32 distance D, on rows or on sketches, by `relative * D + absolute`."""
 

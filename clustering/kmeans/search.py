@@ -88,11 +88,15 @@ class Search:
         return StopRule(options.max_iter, options.tol / 4, cost_tol)
 
     def effort(self, points: Points) -> Effort:
-        """Search harder where a pass is cheap. Pruning makes a pass cost about the same from a few hundred centres."""
-        work = points.count * points.n_features * min(self.k, 300)
+        """Search harder where a pass is cheap.
+
+        With few centres a pass costs what reading the values does, and pruning caps it from a few hundred.
+        """
+        values = points.count * points.n_features
+        work = values * min(self.k, 300)
         if work > 5e9:
             effort = Effort(1, 2, 0, 1, StopRule(3))
-        elif work > 2e8:
+        elif work > 2e8 or values > 5e6:
             effort = Effort(1, 5, 0, 1, StopRule(3))
         elif work > 1e7:
             effort = Effort(2, 12, 0, 3, StopRule(15, cost_tol=3e-4))
