@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from clustering.analysis.ks import format_ks
 from clustering.analysis.records import Evidence, SolutionSummary, Verdict
 from clustering.analysis.separation import LEAST_ROWS
 from clustering.kmeans.options import MAX_K
@@ -43,6 +45,11 @@ class Candidate:
         return judge(self.summary, self.evidence).verdict == "unstable"
 
     @property
+    def stable(self) -> bool:
+        """Measured, and found so."""
+        return self.k > 1 and self.evidence is not None and not self.unstable
+
+    @property
     def lopsided(self) -> bool:
         """One cluster holds nearly everything, and no gap justifies it. The silhouette rewards that."""
         return self.summary.largest_share >= 0.9 and not self.summary.separated
@@ -70,16 +77,16 @@ def judge(summary: SolutionSummary, evidence: Evidence | None) -> Judgement:
         return Judgement("constructed", "All rows form one cluster, which serves only as a baseline.")
     if evidence and evidence.stability < LEAST_STABILITY:
         agreement = f"stability {evidence.stability:.2f}, where {LEAST_STABILITY} is needed"
-        return Judgement("unstable", f"Refits on resampled rows give other clusters ({agreement}).")
+        return Judgement("unstable", f"Resampled rows give other clusters ({agreement}).")
     repeats = "Stability has not been measured yet."
     if evidence:
-        repeats = f"Refits on resampled rows find the same clusters (stability {evidence.stability:.2f})."
+        repeats = f"Resampled rows give the same clusters (stability {evidence.stability:.2f})."
     if summary.separated:
-        return Judgement("natural", f"Sparse zones part the clusters from their neighbours. {repeats}")
+        return Judgement("natural", f"Clear gaps lie between the clusters. {repeats}")
     apart = summary.separated_clusters
-    borders = "No cluster is shown to stand apart from its neighbours."
+    borders = "The clusters shade into each other, with no clear gap between them."
     if apart:
-        borders = f"A sparse zone sets only {apart:,} of the {summary.k:,} clusters apart."
+        borders = f"Clear gaps set only {apart:,} of the {summary.k:,} clusters apart."
     elif summary.sample_rows < LEAST_ROWS * summary.k:
         borders = "Too few rows of each cluster are at hand to show whether the clusters stand apart."
     return Judgement("constructed", f"{borders} {repeats}")
@@ -90,7 +97,9 @@ def recommend(candidates: Sequence[Candidate], distinct_rows: int) -> Recommenda
 
     The second step is needed because the silhouette favours a few far-apart families over the groups inside them.
     """
-    ranked = sorted(candidates, key=_merit, reverse=True)
+    # A k that was never tested for stability must not win merely because all the tested ones failed.
+    some_stable = any(candidate.stable for candidate in candidates)
+    ranked = sorted(candidates, key=partial(_merit, some_stable), reverse=True)
     finer = [other for other in candidates if other.summary.separated and other.groups > ranked[0].k]
     best = max(finer, key=lambda other: other.groups, default=ranked[0])
     others = [other for other in ranked if other is not best and other.k > 1]
@@ -105,8 +114,8 @@ def recommend(candidates: Sequence[Candidate], distinct_rows: int) -> Recommenda
     return Recommendation(best.k, _reasons(best, ranked), runners_up, edge, edge_note, further_ks)
 
 
-def _merit(candidate: Candidate) -> tuple[bool, bool, bool, float]:
-    return candidate.k > 1, not candidate.lopsided, not candidate.unstable, candidate.silhouette
+def _merit(some_stable: bool, candidate: Candidate) -> tuple[bool, bool, bool, float]:
+    return candidate.k > 1, not candidate.lopsided, not (some_stable and candidate.unstable), candidate.silhouette
 
 
 def _reasons(best: Candidate, ranked: Sequence[Candidate]) -> list[str]:
@@ -119,7 +128,9 @@ def _reasons(best: Candidate, ranked: Sequence[Candidate]) -> list[str]:
     if all(candidate.unstable for candidate in ranked if candidate.k > 1):
         reasons.append("No k is stable, so do not rely on these clusters. Other features or rules may show more.")
     elif not any(candidate.summary.separated for candidate in ranked):
-        reasons.append("No k gives fully separated groups, so another k may serve your purpose as well.")
+        others = sorted(candidate.k for candidate in ranked if candidate.stable and candidate is not best)
+        also_stable = f" Also stable: k = {format_ks(others)}." if others else ""
+        reasons.append(f"No k gives fully separated groups, so another k may serve your purpose as well.{also_stable}")
     if best.silhouette < WEAK_SILHOUETTE:
         reasons.append(f"A silhouette below {WEAK_SILHOUETTE} means that many rows lie near a border.")
     return reasons
@@ -168,8 +179,8 @@ def _edge(best: int, ks: Sequence[int], distinct_rows: int) -> tuple[Edge | None
         return None, []
     count = min(10, max(4, len(ks) // 2))
     if best == ks[-1]:
-        step = ks[-1] - ks[-2]
-        further = range(best + step, min(best + count * step, distinct_rows, MAX_K) + 1, step)
+        step = max(1, min(best - ks[-2], best // 2))
+        further = range(best + step, min(best + count * step, distinct_rows // 2, MAX_K) + 1, step)
         return ("upper", list(further)) if further else (None, [])
     if best == ks[0] and best > 2:
         step = min(ks[1] - ks[0], max(1, best // (count + 1)))

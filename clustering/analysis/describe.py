@@ -28,8 +28,8 @@ from clustering.engines.store import Ref, discard
 from clustering.kmeans.fitter import Fit
 from clustering.recipes.prepared import PreparedBlock
 
-ONE_TASK_CELLS = 200_000
-"""Up to this size a Spark job costs more than a pass, so one task makes them all. The result is the same."""
+ONE_CORE_CELLS, ONE_MACHINE_CELLS = 200_000, 50_000_000
+"""Up to these sizes, one task that makes all the passes beats a Spark job for each. The result is the same."""
 
 
 def write_solution(
@@ -42,7 +42,7 @@ def write_solution(
 ) -> None:
     """`result` holds the solutions so far, all of a smaller k. Clusters that are `known` keep their name and colour."""
     job = partial(_write_solution, blocks, result, part, known)
-    if result.info.n_kept * result.info.row_width <= ONE_TASK_CELLS:
+    if result.info.n_kept * result.info.row_width <= (ONE_MACHINE_CELLS if engine.is_one_machine else ONE_CORE_CELLS):
         list(engine.spread(job, [fit]))
     else:
         job(engine, fit)

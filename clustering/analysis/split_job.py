@@ -28,16 +28,15 @@ from clustering.kmeans.arrays import nearest_centers
 from clustering.kmeans.fitter import Fit
 from clustering.recipes.prepared import Prepared, PreparedBlock
 from clustering.recipes.schema import Split
-from clustering.recipes.splitting import Part, find_parts, rows_of_part
+from clustering.recipes.splitting import Part, rows_of_part
 
 Blocks = Sequence[Ref[PreparedBlock]]
 Labels = tuple[list[Ref[np.ndarray]], np.ndarray]
 """Each block's labels, and (k,) the clusters' weights."""
 
 
-def solve_parts(sweep: Sweep, split: Split, prepared: Prepared, publisher: Publisher) -> None:
+def solve_parts(sweep: Sweep, split: Split, prepared: Prepared, parts: list[Part], publisher: Publisher) -> None:
     """A part with too few rows is marked and passed over. Raises `TooFewRowsError` if that leaves none."""
-    parts = find_parts(prepared, sweep.engine)
     run = _open_split(sweep, prepared, parts, publisher)
     if split.fit != "each":
         first = next(part for part in parts if part.n_kept)

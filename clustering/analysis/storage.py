@@ -14,13 +14,12 @@ fitted/        a result folder for the rows that were fitted, if one fit serves 
 """
 
 import json
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,18 +63,29 @@ class Publisher:
     @contextmanager
     def part(self, name: str) -> Iterator[Path]:
         """An empty folder that becomes the part if the block ends well."""
+        with self.aside() as aside:
+            (aside / name).mkdir()
+            yield aside / name
+            self._publish(aside / name)
+
+    @contextmanager
+    def aside(self) -> Iterator[Path]:
+        """A temporary folder on the result's file system."""
         scratch = self.scratch or self.folder
         scratch.mkdir(parents=True, exist_ok=True)
-        aside = Path(tempfile.mkdtemp(prefix=".aside-", dir=scratch)).resolve()
-        try:
-            draft = aside / name
-            draft.mkdir()
-            yield draft
-            with self.publishing():
-                self.folder.mkdir(parents=True, exist_ok=True)
-                draft.rename(self.folder / name)
-        finally:
-            shutil.rmtree(aside, ignore_errors=True)
+        with TemporaryDirectory(prefix=".aside-", dir=scratch, ignore_cleanup_errors=True) as name:
+            yield Path(name).resolve()
+
+    def adopt(self, result: Path) -> None:
+        """Publish the parts of a result that was written aside, in an order that can be resumed at any point."""
+        names = [part.name for part in result.iterdir()]
+        for name in sorted(names, key=lambda name: (name != RUN, name.startswith("k"), len(name), name)):
+            self._publish(result / name)
+
+    def _publish(self, part: Path) -> None:
+        with self.publishing():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            part.rename(self.folder / part.name)
 
     def add(self, name: str, *records: BaseModel) -> None:
         """Publish a part that holds only these records, unless it is there already."""
@@ -111,7 +121,7 @@ def save_array(part: Path, name: str, array: np.ndarray) -> None:
 def load_array(part: Path, name: str) -> np.ndarray:
     """Mapped, not read, so that a page pays only for what it shows."""
     with _parsing_header:
-        return np.asarray(np.load(part / f"{name}.npy", mmap_mode="r"))
+        return np.asarray(np.load(f"{part}/{name}.npy", mmap_mode="r"))
 
 
 def save_arrays(part: Path, group: Any) -> None:

@@ -28,6 +28,8 @@ class Engine(ABC):
     name: str
     slots: int
     """How many tasks run at once. It may steer the scheduling, never a result."""
+    is_one_machine = True
+    """Whether a single job of `spread` can use all the engine's cores."""
 
     def __init__(self, store: Store) -> None:
         self.store = store

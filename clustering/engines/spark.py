@@ -79,8 +79,8 @@ class SparkEngine(Engine):
         code_dir: Path | None = None,
     ) -> None:
         self.context = context or spark_context()
-        self._embedded = is_embedded(self.context.master or "")
-        if not self._embedded:
+        self.is_one_machine = is_embedded(self.context.master or "")
+        if not self.is_one_machine:
             if scratch is None:
                 raise EngineError("On a Spark cluster, give a scratch folder that the driver and all executors share.")
             _put_on_executors_path(self.context, ship_package(code_dir or scratch))
@@ -98,7 +98,7 @@ class SparkEngine(Engine):
         # One wave at a time, so that early results are out while later jobs wait.
         for start in range(0, len(items), self.slots):
             wave = items[start : start + self.slots]
-            threads_each = max(1, self.context.defaultParallelism // len(wave)) if self._embedded else 1
+            threads_each = max(1, self.context.defaultParallelism // len(wave)) if self.is_one_machine else 1
             yield from self.map(partial(run_job, job, threads_each, None), wave)
 
     def cancel(self) -> None:
@@ -113,7 +113,7 @@ class SparkEngine(Engine):
         count = min(self.slots, len(items))
         shares = [items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count)]
         attempt: Callable[[Any], Any] = partial(_attempt, work)
-        if not self._embedded:
+        if not self.is_one_machine:
             attempt = partial(run_if_alike, library_versions(), cloudpickle.dumps(attempt))
             shares = [cloudpickle.dumps(share) for share in shares]
         try:
@@ -121,7 +121,7 @@ class SparkEngine(Engine):
             outcomes = self.context.parallelize(shares, count).map(attempt).collect()
         except Py4JError as error:
             self.raise_if_cancelled()
-            if not self._embedded:
+            if not self.is_one_machine:
                 _raise_if_known(error)
             raise
         for outcome in outcomes:

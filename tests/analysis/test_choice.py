@@ -77,6 +77,12 @@ def test_the_recommendation_says_when_no_k_can_be_trusted(tmp_path):
     assert any(reason.startswith("No k is stable") for reason in advice.reasons)
 
 
+def test_an_untested_k_does_not_win_because_the_tested_one_is_unstable(tmp_path):
+    result = solve(tmp_path, np.random.default_rng(11).normal(size=(20_000, 3)), [2, 150])
+    assert [row["stability"] is None or row["verdict"] for row in result.metrics] == ["unstable", True]
+    assert result.recommendation.k == max(result.metrics, key=lambda row: row["silhouette"])["k"] == 2
+
+
 def grouped_sets():
     random = np.random.default_rng(10)
     yield pytest.param(blobs([(0, 0), (9, 0), (0, 9)], [3000, 300, 60]), 3, id="unequal sizes")

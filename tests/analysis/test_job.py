@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from clustering.analysis import describe
+from clustering.analysis import describe, job
 from clustering.analysis.job import add_evidence
 from clustering.analysis.result import Result
 from clustering.analysis.selection import Selection
@@ -138,8 +138,9 @@ def test_threads_and_spark_partitions_write_the_same_bytes(tmp_path, spark, monk
     engines = [LocalEngine(1), LocalEngine(3), *(SparkEngine(spark, partitions=count) for count in (1, 2, 5))]
     written = []
     for number, engine in enumerate(engines):
-        # Small data is described in one task. Three of these engines take the way of large data.
-        monkeypatch.setattr(describe, "ONE_TASK_CELLS", 10**9 if number % 3 == 0 else 0)
+        # Small data is solved or described in one task. Two of these engines take the way of large data.
+        monkeypatch.setattr(job, "BRIEF_WORK", 10**9 if number in (0, 3) else 0)
+        monkeypatch.setattr(describe, "ONE_MACHINE_CELLS", 0 if number in (1, 4) else 10**9)
         folder = tmp_path / str(number)
         result = solve(folder / "result", CLOUD, [2, 5], rules(["x1", "x2", "x3"], "standard"), 270, engine)
         Outcome(result, []).write(folder)
@@ -160,6 +161,8 @@ class WatchedSpark(SparkEngine):
 
 def test_rows_stay_in_the_executors_and_the_driver_collects_no_more_for_more_rows(tmp_path, spark, monkeypatch):
     monkeypatch.setattr(Filed, "get", lambda ref: pytest.fail("The driver opened a block of rows or labels."))
+    monkeypatch.setattr(job, "BRIEF_WORK", 0)
+    monkeypatch.setattr(describe, "ONE_MACHINE_CELLS", 0)
     collected = []
     for n_rows in (60_000, 480_000):
         engine = WatchedSpark(spark, tmp_path / "scratch")
