@@ -22,6 +22,7 @@ from clustering.kmeans.hashing import Grid, find_equal_rows, fit_grid, hash_rows
 SAMPLE_ROWS = 8192
 SAMPLE_VALUES = 1_500_000
 MIN_SAMPLE_ROWS = 1200
+STEP_ROWS = 256
 ARRAY_BLOCK_ROWS = 131_072
 
 
@@ -94,6 +95,8 @@ class _Arrivals(NamedTuple):
 class Arrangement:
     points: Points
     n_rows: int
+    has_steps: bool
+    """Whether some feature has far fewer values than there are points."""
     departures: Sequence[Ref[np.ndarray]]
     """Per input block, each row's place in its outbox."""
     arrivals: Sequence[Ref[_Arrivals]]
@@ -119,7 +122,8 @@ def arrange(engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = Non
     received = engine.map(partial(_receive, engine.store, frame, outboxes), range(len(cuts) + 1))
     discard([*outboxes, *(source.distinct for source in sources)])
     packed, sizes, arrivals = zip(*received, strict=True)
-    return Arrangement(Points(packed, sizes, frame), sum(source.n_rows for source in sources), departures, arrivals)
+    n_rows = sum(source.n_rows for source in sources)
+    return Arrangement(Points(packed, sizes, frame), n_rows, _has_steps(sample), departures, arrivals)
 
 
 def array_blocks(X: np.ndarray, sample_weight: np.ndarray | None) -> list[Ref[Rows]]:
@@ -157,6 +161,11 @@ def _sample(engine: Engine, sources: Sequence[_Source], size: int) -> tuple[np.n
     picks = [(source, slice(-start % stride, None, stride)) for source, start in zip(sources, starts, strict=True)]
     rows, hashes = zip(*engine.map(_pick, picks), strict=True)
     return np.concatenate(rows, dtype=np.float64), np.concatenate(hashes)
+
+
+def _has_steps(sample: np.ndarray) -> bool:
+    ranked = np.sort(sample[:: 1 + len(sample) // STEP_ROWS], axis=0)
+    return bool(((ranked[1:] == ranked[:-1]).mean(axis=0) > 0.5).any()) if len(ranked) > 1 else False
 
 
 def _pick(item: tuple[_Source, slice]) -> tuple[np.ndarray, np.ndarray]:

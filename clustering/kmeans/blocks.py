@@ -15,6 +15,8 @@ from clustering.kmeans.vectors import LANES, lane_sum, largest, load, smallest
 
 MIN_BLOCK_ROWS = 8192
 MAX_BLOCK_VALUES = 4_000_000
+ONE_BLOCK_ROWS, ONE_BLOCK_VALUES = 32_768, 1_000_000
+"""In one block a search runs without merges, which for so few points gains more than a second thread."""
 
 
 class Block(NamedTuple):
@@ -61,6 +63,8 @@ class Points:
 
 def block_count(rows: int, n_features: int) -> int:
     """Both the number of blocks and their size grow with the rows, so that neither overheads nor tasks get large."""
+    if rows <= ONE_BLOCK_ROWS and rows * n_features <= ONE_BLOCK_VALUES:
+        return 1
     return ceil(rows / max(LANES, min(max(MIN_BLOCK_ROWS, 40 * sqrt(rows)), MAX_BLOCK_VALUES / n_features)))
 
 

@@ -11,7 +11,8 @@ from clustering.engines.store import Ref, Store
 from clustering.kmeans.assigning import Memo
 from clustering.kmeans.blocks import Points
 from clustering.kmeans.lloyd import Descent, lloyd
-from clustering.kmeans.search import SAME_COST, Candidate, Search, settle, timed, warm_start
+from clustering.kmeans.refining import SAME_COST
+from clustering.kmeans.search import Candidate, Search, settle, timed, warm_start
 from clustering.kmeans.stepping import CONVERGED, ITERATION_LIMIT, SMALL_GAIN, SMALL_MOVE, StopRule
 from clustering.kmeans.trace import FitTrace, StopReason
 

@@ -27,7 +27,7 @@ ONE_TASK_VALUES = 50_000_000
 """Up to this many values, one task makes all the passes. It decides where work runs, never its result."""
 SEARCH_POINTS, SEARCH_POINTS_PER_AXIS, SEARCH_POINTS_PER_CENTER = 3000, 1000, 25
 """A smaller skeleton than this says too little about the rows."""
-DEEP_ROWS_PER_BUCKET = 20
+SHORT_ROWS_PER_BUCKET, DEEP_ROWS_PER_BUCKET = 8, 20
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ class Fitter:
     def fit_each(self, ks: Iterable[int], after: np.ndarray | None = None) -> Iterator[Fit]:
         """Yield solutions by rising k, each with a lower SSE than the one before, or than the centres `after`."""
         given = None if self.options.centers is None else np.array(self.options.centers)
-        return self._fit([Search(k, self.options, self.seed, given) for k in sorted(set(ks))], after)
+        has_steps = given is None and self._arrangement.has_steps
+        return self._fit(
+            [Search(k, self.options, self.seed, given, has_steps=has_steps) for k in sorted(set(ks))], after
+        )
 
     def fit_from(self, centers: np.ndarray) -> Fit:
         """Run plain Lloyd iterations from (k, d) centres, keeping their order."""
@@ -104,8 +107,7 @@ class Fitter:
         k, options = search.k, self.options
         if search.given is not None or options.init != "lsh" or options.skeleton == "off":
             return self._levels[:1]
-        axes = int(self._levels[0].frame.stage_axes[0])
-        enough = max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * axes, SEARCH_POINTS_PER_CENTER * k)
+        enough = max(self._least_points, SEARCH_POINTS_PER_CENTER * k)
         asked_for = options.skeleton == "on" or any((options.bucket_width, options.epsilon, options.rounds))
         depth = 0
         while True:
@@ -120,10 +122,16 @@ class Fitter:
             depth += 1
         return self._levels[depth::-1]
 
+    @property
+    def _least_points(self) -> int:
+        return max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * int(self._levels[0].frame.stage_axes[0]))
+
     def _settings(self, depth: int) -> SkeletonSettings:
         """For the skeleton of level `depth`. Each skeleton blurs the rows a little more, so deeper steps are long."""
         if depth:
-            return SkeletonSettings(rows_per_bucket=DEEP_ROWS_PER_BUCKET)
+            # As long as leaves enough points.
+            fitting = int(1.25 * self._levels[depth].count / self._least_points)
+            return SkeletonSettings(rows_per_bucket=min(max(fitting, SHORT_ROWS_PER_BUCKET), DEEP_ROWS_PER_BUCKET))
         return SkeletonSettings(self.options.bucket_width, self.options.epsilon, self.options.rounds)
 
     def _add_level(self) -> None:

@@ -1,6 +1,6 @@
 """Leave a local optimum by breathing (Fritzke, arXiv 2006.15666): add centres, settle, take as many away, settle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,12 @@ SHAKE = 0.1
 ROUNDS = 10
 """About how often a refinement looks for pairs to join."""
 WORTHWHILE_GAIN = 1e-3
+SAME_COST = 1e-4
+
+
+def is_same_cost(one: float, other: float) -> bool:
+    """Costs this close are taken for the same optimum."""
+    return abs(one - other) <= SAME_COST * other
 
 
 def breathe(
@@ -36,14 +42,18 @@ def breathe(
     rule: StopRule,
     pruning: Pruning,
     rng: np.random.Generator,
+    dead_ends: Sequence[float] = (),
 ) -> Iterator[Descent]:
-    """Yield each local optimum on the way. A breath starts from the best so far; they get shallower as they fail."""
+    """Yield each local optimum on the way. A breath starts from the best so far; they get shallower as they fail.
+
+    `dead_ends` are the costs of optima from which all breaths have failed before.
+    """
     best = lloyd(engine, points, centers, rule, pruning)
     yield best
     k = len(best.centers)
     depth = min(max(MIN_DEPTH, k // 10), k, (points.count - k) // 2) if k > 1 else 0
     for _ in range(breaths):
-        if depth == 0 or best.cost == 0:
+        if depth == 0 or best.cost == 0 or any(is_same_cost(best.cost, cost) for cost in dead_ends):
             break
         trial = _breath(engine, points, best, depth, rule, pruning, rng)
         yield trial

@@ -13,7 +13,7 @@ from clustering.kmeans.blocks import Points
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import KMeansOptions, Seeding
 from clustering.kmeans.pruning import Pruning
-from clustering.kmeans.refining import breathe, grow, shake
+from clustering.kmeans.refining import SAME_COST, breathe, grow, is_same_cost, shake
 from clustering.kmeans.seeding import seed
 from clustering.kmeans.stepping import StopRule
 
@@ -24,8 +24,6 @@ SEARCH_MARGIN, FINER_MARGIN = 0.015, 0.0003
 """A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
 RETURNS = 7
 """After this many shakes in a row that end where they began, there is no other optimum nearby."""
-SAME_COST = 1e-4
-"""Closer costs are taken for the same optimum."""
 STARTS: dict[Seeding, str] = {
     "lsh": "weighted seeding",
     "k-means++": "k-means++ on all rows",
@@ -72,6 +70,8 @@ class Search:
     """Starting centres, from which only plain Lloyd iterations run."""
     by_size: bool = True
     """Whether the solution's clusters are numbered by falling size."""
+    has_steps: bool = False
+    """Whether some feature repeats its values, so that borders can stick between two of them."""
 
     @property
     def pruning(self) -> Pruning:
@@ -125,6 +125,7 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
         return [Candidate(search.given, "the given centres", 0.0)]
     effort, found = search.effort(points), []
     seconds: dict[str, float] = {}
+    dead_ends: list[float] = []
     for attempt in range(effort.restarts):
         rng = search.rng(attempt + 1)
         with timed(seconds, "Seeding"):
@@ -133,9 +134,14 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
         if effort.restarts == 1 and not effort.breaths and search.options.init != "lsh":
             return [Candidate(centers, start, 0.0, seconds)]
         with timed(seconds, "Refining" if effort.breaths else "Seeding"):
-            for optimum in breathe(engine, points, centers, effort.breaths, effort.rule, search.pruning, rng):
+            reached = np.inf
+            for optimum in breathe(
+                engine, points, centers, effort.breaths, effort.rule, search.pruning, rng, dead_ends
+            ):
+                reached = min(reached, optimum.cost)
                 found.append(Candidate(optimum.centers, start, optimum.cost, seconds))
                 found = _contenders(found, SEARCH_MARGIN)[: effort.finalists]
+            dead_ends.append(reached)
     return found
 
 
@@ -168,7 +174,7 @@ def settle(
                 descent.discard()
             settled.append(replace(candidate, centers=descent.centers, descent=descent.outline()))
         candidates = _contenders(settled, SEARCH_MARGIN if at == 1 else FINER_MARGIN)
-        if on_rows and search.given is None:
+        if on_rows and search.has_steps:
             with timed(candidates[0].seconds, "Iterating on all rows"):
                 return [_shaken(engine, points, search, candidates[0])]
     return candidates
@@ -179,7 +185,7 @@ def _shaken(engine: Engine, rows: Points, search: Search, best: Candidate) -> Ca
     rng, returns = search.rng(0), 0
     for _ in range(search.effort(rows).shakes):
         descent = shake(engine, rows, best.centers, search.final_rule, search.pruning, rng)
-        returns = returns + 1 if abs(descent.cost - best.cost) <= SAME_COST * best.cost else 0
+        returns = returns + 1 if is_same_cost(descent.cost, best.cost) else 0
         if descent.cost < best.cost:
             best = replace(best, centers=descent.centers, descent=descent.outline())
         if returns == RETURNS:

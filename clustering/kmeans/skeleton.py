@@ -14,7 +14,7 @@ import numpy as np
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
-from clustering.kmeans.blocks import Block, Points, block_count, pack, read_row
+from clustering.kmeans.blocks import ONE_BLOCK_VALUES, Block, Points, block_count, pack, read_row
 from clustering.kmeans.compiling import kernel
 from clustering.kmeans.frame import Frame
 from clustering.kmeans.hashing import GOLDEN, find_equal_rows, scramble
@@ -24,8 +24,6 @@ from clustering.kmeans.trace import SkeletonRound
 from clustering.kmeans.vectors import LANES
 
 HASHES = 8
-ONE_BLOCK_VALUES = 1_000_000
-"""A skeleton this small stays in one block, where a search runs without merges."""
 ROUNDS = 3
 MEMBER_SHARE = 0.75
 """ε is chosen so that this share of the rows that share a bucket become members."""

@@ -16,6 +16,7 @@ from clustering.kmeans.arranging import ArrayRows, array_blocks
 from clustering.kmeans.arrays import fit_array, joined
 from clustering.kmeans.fitter import Fitter
 from clustering.kmeans.options import KMeansOptions
+from clustering.kmeans.runners_up import runners_up
 from tests.kmeans.test_assigning import brute_force, problems
 
 KNOWN_SETS = [
@@ -177,6 +178,16 @@ def test_a_cancel_reaches_the_search(blobs):
         engine.cancel()
         with pytest.raises(CancelledError):
             next(fits)
+
+
+@pytest.mark.parametrize("k", [1, 2, 37])
+def test_the_runner_up_is_the_nearest_other_centre_beside_a_far_one(k):
+    rng = np.random.default_rng(k)
+    centers = np.vstack([1.7e9 + rng.normal(size=(k, 3)), [[9e15, 0, 0]]])[: k + (k > 2)]
+    X = 1.7e9 + rng.normal(size=(1001, 3))
+    distances = np.linalg.norm(X[:, None] - centers, axis=2)
+    ranked = distances.argsort(axis=1)
+    np.testing.assert_array_equal(runners_up(X, ranked[:, 0].astype(np.int32), centers), ranked[:, min(1, k - 1)])
 
 
 def unequal_blobs(seed):
