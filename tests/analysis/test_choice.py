@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from sklearn.datasets import load_iris, load_wine
 
+from clustering.analysis.choice import Candidate, recommend
 from clustering.analysis.ks import format_ks, parse_ks
 from clustering.errors import ClusteringError
 from tests.analysis.helpers import CORNERS, blobs, solve
@@ -78,9 +79,10 @@ def test_the_recommendation_says_when_no_k_can_be_trusted(tmp_path):
 
 
 def test_an_untested_k_does_not_win_because_the_tested_one_is_unstable(tmp_path):
-    result = solve(tmp_path, np.random.default_rng(11).normal(size=(20_000, 3)), [2, 150])
-    assert [row["stability"] is None or row["verdict"] for row in result.metrics] == ["unstable", True]
-    assert result.recommendation.k == max(result.metrics, key=lambda row: row["silhouette"])["k"] == 2
+    solution = solve(tmp_path, np.random.default_rng(11).normal(size=(2000, 10)), [4]).solution(4)
+    assert solution.verdict == "unstable"
+    weaker = solution.summary.model_copy(update={"k": 150, "silhouette": solution.summary.silhouette / 2})
+    assert recommend([Candidate(solution.summary, solution.evidence), Candidate(weaker, None)], 2000).k == 4
 
 
 def grouped_sets():
