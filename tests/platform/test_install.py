@@ -53,7 +53,8 @@ class Installation:
     def environment(self):
         nowhere = {name: str(self.program.parent / "nowhere") for name in ("HOME", "JAVA_HOME")}
         unset = dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "PYTHONPATH", "WORKBENCH_ENGINE"), "")
-        return nowhere | unset | {"TMPDIR": str(self.work)}
+        # Without a place for bytecode, every process would compile all its imports again.
+        return nowhere | unset | {"TMPDIR": str(self.work), "PYTHONPYCACHEPREFIX": str(self.work / "bytecode")}
 
     def run(self, *arguments, **variables):
         environment = os.environ | self.environment | variables
