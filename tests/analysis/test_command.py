@@ -111,7 +111,8 @@ def test_sweep_takes_frames_and_arrays(convert):
     assert np.array_equal(outcome.labels(), 1 + 2 * (X[:, 0] < 0) + (X[:, 1] < 0))
 
 
-def test_an_outcome_shows_itself_safely_and_carries_an_edited_name():
+def test_an_outcome_shows_itself_safely_and_carries_an_edited_name(monkeypatch):
+    monkeypatch.setattr("clustering.analysis.job.BRIEF_WORK", 0)
     stages = []
     outcome = sweep(FRAME, k=2, progress=lambda stage, done, total: stages.append(stage))
     assert {"Describing k = 2", "Testing stability"} <= set(stages)
