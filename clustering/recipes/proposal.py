@@ -80,7 +80,7 @@ def propose(
     for column in summaries:
         _declare_codes(draft, column)
         _set_aside_unusable(draft, column)
-    _describe_dates(draft, [column for column in draft.features(summaries) if column.kind in (*DATED, *TIMED)])
+    _describe_dates(draft, draft.features(summaries))
     _set_aside_labels(draft, draft.features(summaries))
     _set_aside_sparse(draft, draft.features(summaries))
     usable = draft.features(summaries)
@@ -94,7 +94,7 @@ def propose(
             for column in numbers:
                 draft.decide(column, LOGGED, log=True)
         return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
-    measures = _without_redundant(draft, [column for column in numbers if not traits.is_coded(column)])
+    measures = _without_redundant(draft, traits.measures_among(usable))
     _use(draft, draft.features(usable), measures)
     if scale != "none":
         for column in measures:
@@ -141,9 +141,11 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
 def _describe_dates(draft: _Draft, columns: list[ColumnSummary]) -> None:
     """Whether time should shape the clusters is the user's question, so its parts are only profiled."""
     taken = {name.casefold() for name in draft.rules}
-    for at, column in enumerate(columns):
+    dates = [column for column in columns if column.kind in (*DATED, *TIMED)]
+    n_described = MOST_DATES if len(dates) < len(columns) else 0  # With dates alone there are no clusters to describe.
+    for at, column in enumerate(dates):
         names = {part: PART_NAMES[part].format(column.name) for part in traits.telling_parts(column)}
-        if not names or at >= MOST_DATES or taken & {name.casefold() for name in names.values()}:
+        if not names or at >= n_described or taken & {name.casefold() for name in names.values()}:
             draft.decide(column, "Left out: add a date part, such as the weekday or hour, to use it.", role="ignore")
             continue
         listed = in_words([f"“{name}”" for name in names.values()])
@@ -157,7 +159,9 @@ def _describe_dates(draft: _Draft, columns: list[ColumnSummary]) -> None:
 def _set_aside_labels(draft: _Draft, columns: list[ColumnSummary]) -> None:
     """Unless nothing else is left."""
     labels = [column for column in columns if traits.is_label(column)]
-    for column in labels if len(labels) < len(columns) else ():
+    if len(labels) == len(columns):
+        return
+    for column in labels:
         reason = "Described only: by its name it is a known answer, which the clusters can be held against."
         is_coded = column.kind == "integer" and column.distinct <= MANY_LEVELS
         draft.decide(column, reason, role="describe", category=is_coded)
@@ -165,7 +169,7 @@ def _set_aside_labels(draft: _Draft, columns: list[ColumnSummary]) -> None:
 
 def _set_aside_sparse(draft: _Draft, columns: list[ColumnSummary]) -> None:
     """Filled gaps are all alike, and many of them make a cluster. The limit is strict where enough numbers meet it."""
-    numbers = [column for column in columns if column.kind in NUMERIC and not traits.is_coded(column)]
+    numbers = traits.measures_among(columns)
     n_full = sum(traits.gap_share(column) <= OFTEN_MISSING for column in numbers)
     limit = OFTEN_MISSING if n_full >= max(ENOUGH_NUMBERS, len(numbers) / 3) else MOSTLY_MISSING
     sparse = [column for column in columns if traits.gap_share(column) > limit]

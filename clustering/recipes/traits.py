@@ -1,10 +1,11 @@
 """What a column's name and summary tell about its use as a feature."""
 
 import datetime
+import math
 import re
 from collections.abc import Sequence
 
-from clustering.recipes.columns import NUMERIC
+from clustering.recipes.columns import DATED, NUMERIC
 from clustering.recipes.date_parts import EPOCH
 from clustering.recipes.schema import DatePart
 from clustering.sources.summary import ColumnSummary
@@ -22,9 +23,10 @@ SECONDS_A_DAY = 86_400
 YEAR_2100 = 4_102_444_800
 
 SERIAL_NAME = re.compile(r"([ _.](?i:number|no|nr)|[a-z](Number|No|Nr))\.?$")
-CODE_NAME = re.compile(r"((^|[ _.])(?i:code|zip|zipcode|postcode|plz|phone|telephone)|[a-z](Code|Zip|Phone))$")
+CODE_NAME = re.compile(r"(?i)(tele)?phone|plz|.*(zip|code)")
+AMOUNT_NAME = re.compile(r"(?i).*of[ _.]?code")
 LABEL_NAME = re.compile(r"(?i)labels?|target|class|cluster|outcome")
-CALENDAR_NAME = re.compile(r"(?i)date|day|datum|fecha")
+CALENDAR_NAME = re.compile(r"(?i)date|day|datum|fecha|.*time[ _]?(stamp)?")
 
 
 def is_serial(column: ColumnSummary) -> bool:
@@ -33,7 +35,8 @@ def is_serial(column: ColumnSummary) -> bool:
 
 def is_code(column: ColumnSummary) -> bool:
     """A postcode, say: digits that measure nothing, and are too many for a category."""
-    return column.kind == "integer" and column.distinct > FEW_VALUES and bool(CODE_NAME.search(column.name))
+    is_named_so = bool(CODE_NAME.fullmatch(column.name)) and not AMOUNT_NAME.fullmatch(column.name)
+    return column.kind == "integer" and column.distinct > FEW_VALUES and is_named_so
 
 
 def is_label(column: ColumnSummary) -> bool:
@@ -56,9 +59,9 @@ def is_far_out(column: ColumnSummary) -> bool:
 
 def telling_parts(column: ColumnSummary) -> list[DatePart]:
     """Of a date or time. That of a reading or an event has rhythms; another, such as a birth date, has an age."""
-    if column.kind == "date" and not CALENDAR_NAME.fullmatch(column.name):
+    if column.kind in DATED and not CALENDAR_NAME.fullmatch(column.name):
         # 9999-12-31 often stands for "not yet", and there is nothing to count up to.
-        return ["days_until"] if 0 < (column.maximum or 0) < YEAR_2100 else []
+        return ["days_until"] if abs(column.maximum or 0) < YEAR_2100 else []
     days = ((column.maximum or 0) - (column.minimum or 0)) / SECONDS_A_DAY
     varies: dict[DatePart, bool] = {
         "month": days >= 60 and column.distinct > days / 45,
@@ -69,7 +72,8 @@ def telling_parts(column: ColumnSummary) -> list[DatePart]:
 
 
 def last_day(column: ColumnSummary) -> datetime.date:
-    return EPOCH + datetime.timedelta(seconds=column.maximum or 0)
+    """The first midnight that no value is after."""
+    return EPOCH + datetime.timedelta(days=math.ceil((column.maximum or 0) / SECONDS_A_DAY))
 
 
 def wants_log(column: ColumnSummary) -> bool:
@@ -94,15 +98,15 @@ def gap_share(column: ColumnSummary) -> float:
 
 
 def is_flag(column: ColumnSummary) -> bool:
-    """Among a few rows, a measurement may have only two values by chance."""
-    if column.kind not in NUMERIC or column.distinct != 2:
-        return False
-    is_zero_or_one = span(column) == 1 and column.minimum in (0, 1)
-    return is_zero_or_one or column.count >= ENOUGH_ROWS
+    return column.kind in NUMERIC and column.distinct == 2 and span(column) == 1 and column.minimum in (0, 1)
 
 
-def is_coded(column: ColumnSummary) -> bool:
-    return is_flag(column) or "coded_category" in column.hints
+def measures_among(columns: Sequence[ColumnSummary]) -> list[ColumnSummary]:
+    """The numbers that are no flags or coded categories. Any two values make a flag, unless little else is left."""
+    numbers = [column for column in columns if column.kind in NUMERIC]
+    uncoded = [column for column in numbers if not is_flag(column) and "coded_category" not in column.hints]
+    graded = [column for column in uncoded if column.distinct > 2 or column.count < ENOUGH_ROWS]
+    return graded if len(graded) >= 2 else uncoded
 
 
 def share_a_unit(numbers: Sequence[ColumnSummary]) -> bool:

@@ -81,11 +81,18 @@ def test_a_half_empty_column_is_used_if_it_is_all_there_is():
 def test_a_date_is_profiled_by_its_rhythms_or_its_age_and_shapes_no_cluster():
     days = np.datetime64("2024-01-01") + np.arange(1000)
     moments = days.astype("datetime64[us]")[0] + np.arange(1000) * np.timedelta64(5, "m")
-    columns = {"Date": days, "seen": moments, "Joined": days, "Ends": np.append(days[1:], np.datetime64("9999-12-31"))}
+    open_ends = np.append(days[1:], np.datetime64("9999-12-31"))
+    columns = {"Date": days, "event_time": moments, "Joined": days, "last_login": moments, "Ends": open_ends}
     _, outcome = proposed(BLOBS | columns)
     assert outcome.prepared.fitted.feature_names == ("x", "y")
     described = {name: values[-1] for name, values in outcome.profile.items() if name not in BLOBS}
-    assert described == {"Month of Date": "9", "Weekday of Date": "6", "Hour of seen": 11, "Days since Joined": 0}
+    assert described == {
+        "Month of Date": "9",
+        "Weekday of Date": "6",
+        "Hour of event_time": 11,
+        "Days since Joined": 0,
+        "Days since last_login": 0.53125,
+    }
     assert outcome.profile["Days since Joined"][0] == 999
 
 
@@ -122,6 +129,15 @@ def test_a_date_is_left_out_if_the_name_of_its_part_is_taken():
 def test_a_number_that_measures_nothing_is_no_feature(name, values, is_described):
     _, outcome = proposed(BLOBS | {name: values})
     assert (outcome.prepared.fitted.feature_names, name in outcome.profile) == (("x", "y"), is_described)
+
+
+def test_two_values_count_in_full_where_there_is_only_one_other_number():
+    _, outcome = proposed({"x": BLOB % 2 * 100, "noise": RNG.normal(size=1000)})
+    assert adjusted_rand_score(BLOB % 2, fit_array(outcome.X, 2)[1]) == 1
+
+
+def test_an_amount_of_code_is_a_feature():
+    assert proposed(BLOBS | {"Lines of code": RNG.integers(100, 400, 1000)})[1].X.shape == (1000, 3)
 
 
 def test_a_label_beside_pixels_does_not_get_them_rescaled():
@@ -161,6 +177,8 @@ def test_the_command_clusters_every_real_file_with_no_setting_changed(data, tmp_
 def test_a_table_with_no_usable_column_names_the_causes():
     with pytest.raises(RecipeError, match=r"no usable column.*id: Used as the id.*c: Left out: the same"):
         proposed({"id": np.arange(50), "c": ["x"] * 50})
+    with pytest.raises(RecipeError, match="Date: Left out: add a date part"):
+        proposed({"Date": np.datetime64("2024-01-01") + np.arange(100)})
 
 
 @pytest.mark.parametrize(
