@@ -32,6 +32,9 @@ from clustering.kmeans.trace import FitTrace
 class Members(Rows):
     distance: np.ndarray
 
+    def cut(self, span: slice) -> "Members":
+        return Members(self.row[span], self.ids[span], self.values[span], self.distance[span])
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -143,10 +146,13 @@ class Solution:
         self._check(cluster)
         extremes, at = storage.load_arrays(self.path, Extremes), cluster - 1
         filled = extremes.typical_row[at] > 0
-        return Examples(
-            self._members(extremes.typical_row[at][filled], extremes.typical_distance[at][filled]),
-            self._members(extremes.distant_row[at][filled], extremes.distant_distance[at][filled]),
+        # One lookup reads each block once.
+        both = self._members(
+            np.append(extremes.typical_row[at][filled], extremes.distant_row[at][filled]),
+            np.append(extremes.typical_distance[at][filled], extremes.distant_distance[at][filled]),
         )
+        count = np.count_nonzero(filled)
+        return Examples(both.cut(slice(count)), both.cut(slice(count, None)))
 
     def members(self, cluster: int, offset: int = 0, limit: int = 50) -> Members:
         """A page of a cluster's rows, in their order in the data."""
