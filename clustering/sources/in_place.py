@@ -20,6 +20,7 @@ from clustering.sources.options import ImportOptions
 from clustering.sources.parts import LocalFile
 from clustering.sources.readings import Reading
 from clustering.sources.table import Column, Kind, Table
+from clustering.sources.weighing import evidence_of
 
 MOST_CELLS_AT_ONCE = 2**26
 
@@ -50,7 +51,7 @@ class RowGroups:
             return column
         cells = cells_of(column, np.arange(self.n_rows), None)
         has_na = pc.any(pc.equal(column, "NA")).as_py()
-        keeps_na = self.options.precedent.has_na(name) or (has_na and cells.evidence().counts["place code"] > 0)
+        keeps_na = self.options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
         return cells.values(Reading("text", keeps_na=bool(keeps_na)))[0]
 
 

@@ -17,7 +17,7 @@ class Evidence:
     """Counts of a column's cells, which add up over blocks.
 
     "present" counts all but the markers of missing values. ".", ",", "dmy", "mdy", "ymd", "time" and "boolean" count
-    those that can be read so, and "whole." and "whole," the integers among them. `cells.py` explains the other keys.
+    those that can be read so, and "whole." and "whole," the integers among them. `weighing.py` explains the others.
     """
 
     counts: Counter[str] = field(default_factory=Counter)

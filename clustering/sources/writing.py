@@ -19,6 +19,7 @@ from clustering.sources.options import DecimalMark, ImportOptions
 from clustering.sources.parts import Cells, Part, Reject
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import ARROW_TYPES, Kind
+from clustering.sources.weighing import evidence_of
 
 EXPECTED: dict[Kind, str] = {
     "integer": "a number",
@@ -111,7 +112,7 @@ def _write_block(
     }
     evidence = {}
     if readings is None:
-        evidence = {name: column.evidence() for name, column in columns.items()}
+        evidence = {name: evidence_of(column) for name, column in columns.items()}
         readings = choose_readings(evidence, options, destination.usual_decimal, ask=False, only=destination.only)
 
     by_key = {name.casefold(): column for name, column in columns.items()}
