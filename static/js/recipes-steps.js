@@ -39,7 +39,7 @@ function setUpSteps(draft, changed) {
     row.addEventListener("input", ({ target }) => {
       const { field } = target.dataset;
       if ("insert" in target.dataset) return insertColumn(row.querySelector('[data-field="formula"]'), target.value);
-      if ("cyclic" in target.dataset) step.rule.cycle = target.checked ? CYCLES[step.part] : null;
+      if ("cyclic" in target.dataset) Object.assign(step.rule, target.checked ? { cycle: CYCLES[step.part], category: false } : { cycle: null });
       else if (field === "of") step.of = columnNamed(target.value);
       else step[field] = target.type === "date" ? controls.read(target) : target.value;
       if (field === "name") step.isAutoNamed = false;

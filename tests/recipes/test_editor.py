@@ -90,6 +90,14 @@ def test_rules_are_set_without_json_previewed_saved_and_run(page, allowed_errors
     page.wait_for_url("**/runs/**")
 
 
+def test_a_proposed_date_part_becomes_a_cyclic_feature(page):
+    open_editor(page, "sales.csv", SALES.replace(",at,", ",time,").encode())
+    label(page, "Role of Weekday of time").select_option("feature")
+    page.get_by_label("Cyclic").first.check()
+    rules = {name: rule for rule in settled(page).columns for name in rule.names}
+    assert rules["Weekday of time"] == ColumnRule(names=("Weekday of time",), cycle=7)
+
+
 def test_transactions_are_grouped_into_customers(page):
     open_editor(page, "sales.csv", SALES.encode())
     click(page, "Formula")
