@@ -26,6 +26,7 @@ from clustering.reports.labelled_rows import labelled_tables
 from clustering.reports.parquet_bytes import parquet_chunks
 
 K = KS[2]
+ROOTS = {"API": "/api/v1", "page": ""}
 
 
 def recipe(data: Input) -> Recipe:
@@ -50,10 +51,6 @@ def labelled(data: Input, in_memory: bool) -> pl.DataFrame | Path:
     return rows if in_memory else data.written("-every-k.parquet", lambda _, file: rows.write_parquet(file))
 
 
-def fetch(interface: Interface, data: Input, path: str) -> bytes:
-    return (data.served.api("GET", path) if interface == "API" else data.served.visitor.get(f"/{path}")).content
-
-
 def script_for(out: Path, rows: pl.DataFrame | Path, data: Input) -> partial:
     name, run = out.name, outcome(data)
     if name.startswith("rows."):
@@ -73,11 +70,6 @@ def in_library(name: str, data: Input) -> Iterable[bytes]:
     return [run.model.to_json().encode()] if name == "model.json" else FILES[name](Export(run.result, KS))
 
 
-def downloaded(interface: Interface, name: str, data: Input) -> Iterable[bytes]:
-    one_k = f"?k={K}" if name.startswith("rows.") else ""
-    return [fetch(interface, data, f"runs/{served_run(data)}/exports/{name}{one_k}")]
-
-
 def save(chunks: Iterable[bytes], out: Path) -> None:
     with out.open("wb") as file:
         file.writelines(chunks)
@@ -92,11 +84,12 @@ def same_rows(*files: Path) -> bool:
 def export(interface: Interface, name: str, data: Input) -> Race:
     ours, theirs = (data.new_folder() / name for _ in range(2))
     script = script_for(theirs, labelled(data, interface == "library"), data)
-    if interface != "library":
-        served_run(data)
-    chunks = in_library if interface == "library" else partial(downloaded, interface)
     agree = (lambda *_: same_rows(ours, theirs)) if name.startswith(("rows.", "assignments.")) else None
-    return Race(lambda: save(chunks(name, data), ours), script, agree)
+    if interface == "library":
+        return Race(lambda: save(in_library(name, data), ours), script, agree)
+    one_k = f"?k={K}" if name.startswith("rows.") else ""
+    path = f"{ROOTS[interface]}/runs/{served_run(data)}/exports/{name}{one_k}"
+    return Race(partial(data.served.download, path, ours), script, agree)
 
 
 def grouped_rows(data: Input) -> Race:
@@ -157,7 +150,8 @@ def comparison(interface: Interface, pairing: str, k: int, data: Input) -> Race:
     for frame, file in zip(rows, files, strict=True):
         frame.write_parquet(file)
     path = f"solutions/{k}/comparison?other_run_id={left}&other_k={k}" if interface == "API" else f"against/?run={left}"
-    return Race(partial(fetch, interface, data, f"runs/{right}/{path}"), partial(script, *files))
+    ours = partial(data.served.download, f"{ROOTS[interface]}/runs/{right}/{path}", data.new_folder() / "answer")
+    return Race(ours, partial(script, *files))
 
 
 # The API and the page share their code, so each takes another of the shapes that strain a file.

@@ -76,8 +76,7 @@ def by_command(model_file: Path, source: Path, out: Path) -> Path:
 
 def by_api(data: Input, model_id: str, source: Path, out: Path) -> Path:
     scoring = data.served.job("scorings", json={"model_id": model_id, "location": str(source)})
-    out.write_bytes(data.served.api("GET", f"scorings/{scoring}/files/{out.name}").content)
-    return out
+    return data.served.download(f"/api/v1/scorings/{scoring}/files/{out.name}", out)
 
 
 def by_page(data: Input, model_id: str, source: Path, out: Path) -> Path:
@@ -85,8 +84,7 @@ def by_page(data: Input, model_id: str, source: Path, out: Path) -> Path:
     page = visitor.post(f"/scoring/models/{model_id}/", {"location": str(source)}).headers["Location"]
     data.served.finish(data.served.api("GET", f"scorings/{Path(page).name}").json())
     visitor.get(page)
-    out.write_bytes(visitor.get(f"{page}files/{out.name}").content)
-    return out
+    return data.served.download(f"{page}files/{out.name}", out)
 
 
 def labelling(interface: Interface, form: str, k: int, data: Input) -> Race:

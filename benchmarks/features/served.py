@@ -41,6 +41,14 @@ class Served:
         assert response.ok, response.text
         return response
 
+    def download(self, path: str, out: Path) -> Path:
+        """From the API if the path starts with `/api/`. As a browser does, it saves the file as it comes."""
+        session = self._program if path.startswith("/api/") else self.visitor.session
+        with session.get(self.visitor.server.url + path, stream=True) as response, out.open("wb") as file:
+            assert response.ok, response.text
+            file.writelines(response.iter_content(2**20))
+        return out
+
     def job(self, path: str, **arguments: Any) -> str:
         """Start long work through the API and wait for it. Returns the id of what it made."""
         return self.finish(self.api("POST", path, **arguments).json())

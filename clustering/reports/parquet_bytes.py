@@ -16,8 +16,11 @@ def parquet_chunks(tables: Iterable[pa.Table], **settings: Any) -> Iterator[byte
     remaining = iter(tables)
     first = next(remaining)
     repetitive = [name for name in first.column_names if _suits_dictionary(first[name])]
+    # The range of a text is slow to find, and seldom lets a reader skip a row group.
+    ranged = [field.name for field in first.schema if pa.types.is_primitive(field.type)]
+    settings = {"use_dictionary": repetitive, "write_statistics": ranged, "store_schema": False, **settings}
     written = io.BytesIO()
-    with pq.ParquetWriter(written, first.schema, use_dictionary=repetitive, store_schema=False, **settings) as writer:
+    with pq.ParquetWriter(written, first.schema, **settings) as writer:
         for table in chain([first], remaining):
             writer.write_table(table)
             yield written.getvalue()

@@ -15,7 +15,7 @@ from clustering.reports.parquet_bytes import parquet_chunks
 
 LABEL_COLUMNS = ("cluster", "name", "distance")
 FLAG_COLUMNS = ("far", "note")
-PARQUET_SETTINGS = {"column_encoding": {"row": "DELTA_BINARY_PACKED"}, "write_statistics": False}
+PARQUET_ENCODINGS = {"row": "DELTA_BINARY_PACKED"}
 
 
 def write_scores(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> None:
@@ -23,7 +23,7 @@ def write_scores(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     is_parquet = target.suffix.lower() == ".parquet"
-    chunks = parquet_chunks(tables, **PARQUET_SETTINGS) if is_parquet else csv_chunks(tables)
+    chunks = parquet_chunks(tables, column_encoding=PARQUET_ENCODINGS) if is_parquet else csv_chunks(tables)
     with TemporaryDirectory(prefix=".writing-", dir=target.parent) as aside:
         draft = Path(aside, target.name)
         with draft.open("wb") as file:
