@@ -79,7 +79,7 @@ def _part_names(split: Split, values: pa.ChunkedArray) -> pa.Array:
     if not split.is_by_date:
         return values.combine_chunks().cast(pa.string())
     name_days = partial(_calendar_periods, split.every) if split.every else partial(_named_periods, split)
-    return for_each_day(name_days, values).chunk(0)
+    return for_each_day(name_days, values).combine_chunks()
 
 
 def _named_periods(split: Split, dates: pa.Array) -> pa.Array:

@@ -43,6 +43,7 @@ def computed(formula):
         ("upper(left(country, 1)) || '!'", ["D!", "I!", None]),
         ("day >= '2024-02-01' and month(day) between 1 and 2", ["false", "true", "false"]),
         ("country is not null and country not like 'D%'", ["false", "true", "false"]),
+        ("country || '?, $1 {0}'", ["DE?, $1 {0}", "it's?, $1 {0}", None]),
         ("greatest(a, 0) -- a comment */ ", [1, 0, 0]),
         (" + ".join(["a"] * MAX_OPERATIONS), [MAX_OPERATIONS, 0, -4 * MAX_OPERATIONS]),
         ("a" + " / 1" * (MAX_DEPTH - 1), [1, 0, -4]),

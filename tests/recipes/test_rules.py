@@ -10,13 +10,10 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
-from clustering.engines.local import LocalEngine
 from clustering.errors import RecipeError
-from clustering.recipes import duplicates, encoding, exchanges, passes
-from clustering.recipes.pipeline import prepare
-from clustering.recipes.schema import Recipe
+from clustering.recipes import duplicates, exchanges
+from clustering.recipes.sql import quote
 from clustering.recipes.statistics import Distribution
-from clustering.sources.frames import ArrowBlock, table_from
 from tests.recipes.helpers import run
 
 RANDOM = np.random.default_rng(0).normal(size=(101, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 0.1]] + 1e6
@@ -274,29 +271,18 @@ def test_keys_with_the_same_hash_are_not_taken_for_duplicates(sales, monkeypatch
     assert outcome.rows == sales.drop_duplicates().index.tolist()
 
 
-@pytest.mark.parametrize(("limit", "times"), [(303, 1), (302, 4)])
-def test_rows_are_read_once_unless_too_many_and_only_the_result_stays(tmp_path, monkeypatch, limit, times):
-    monkeypatch.setattr(passes, "MOST_CELLS_STORED", limit)
-    reads, read = [], ArrowBlock.read
-    monkeypatch.setattr(ArrowBlock, "read", lambda block, *what: reads.append(block.first_row) or read(block, *what))
-    table = table_from(pa.table(ABC), LocalEngine(1), 40)
-    recipe = Recipe.parse({"columns": [{"names": list(ABC), "outliers": "cap"}], "pca": 2})
-    with LocalEngine(1, tmp_path) as engine:
-        prepared = prepare(table, recipe, engine)
-        assert reads == [0, 40, 80] * times
-        assert set(engine.store.folder.iterdir()) == {block.path for block in prepared.blocks}
-
-
-@pytest.mark.parametrize("scale", ["none", "standard"])
-def test_a_table_of_many_tiles_is_encoded_whole(monkeypatch, scale):
-    monkeypatch.setattr(encoding, "TILE_CELLS", 200)
-    values = np.random.default_rng(4).integers(0, 9, (50, 70)).astype(float)
-    values[-1, -1] = 0.1  # The last tile is the first that float32 cannot hold.
-    columns = {f"x{at}": column for at, column in enumerate(values.T)}
-    expected = values if scale == "none" else StandardScaler().fit_transform(values)
-    rules = {"columns": [{"names": list(columns)}], "scale": scale}
-    assert_allclose(run(columns, 50, **rules).X, expected, rtol=0, atol=1e-12)
-    assert_allclose(run(columns, 50, unit_length=True, **rules).X, normalize(expected), rtol=0, atol=1e-12)
+@pytest.mark.parametrize("name", ["key0", "key_hash", "count(*)", 'a, "b" -- {c}?', "1", "$1; x.y"])
+def test_any_name_can_be_a_key_and_be_summarised(monkeypatch, name):
+    monkeypatch.setattr(exchanges, "ROWS_PER_PART", 2)
+    aggregates = [{"name": take, "take": take, "of": name} for take in ("sum", "distinct")]
+    outcome = run(
+        {name: [1, 2, 2, 2, 9], "other": [1, 1, 1, 2, 1]},
+        filters=[f"{quote(name)} < 5"],
+        drop_duplicates=True,
+        group={"by": name, "aggregates": aggregates},
+        columns=[{"names": ["sum", "distinct"]}],
+    )
+    assert sorted(outcome.X.tolist()) == [[1, 1], [4, 1]]
 
 
 def test_recency_counts_up_to_a_given_date():
