@@ -53,7 +53,7 @@ class TextCells:
 
     @cached_property
     def trimmed(self) -> pa.Array:
-        texts = pc.utf8_trim_whitespace(self.raw)
+        texts = pc.utf8_trim_whitespace(pc.ascii_rtrim(self.raw, "\0"))
         if (is_foreign := pc.invert(pc.string_is_ascii(texts)).fill_null(False)).true_count:
             foreign = [unicodedata.normalize("NFC", text) for text in texts.filter(is_foreign).to_pylist()]
             texts = pc.replace_with_mask(texts, is_foreign, pa.array([text.replace("\xa0", " ") for text in foreign]))

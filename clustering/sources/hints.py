@@ -61,7 +61,7 @@ def hints_for(summary: ColumnSummary, sample: pa.Array) -> tuple[Hint, ...]:
         "skewed": summary.distinct > 2 and abs(summary.skew or 0) >= HEAVY_SKEW,
         "free_text": summary.kind == "text" and _is_free_text(summary, sample),
         "duplicate": summary.duplicate_of is not None,
-        "coded_category": summary.kind == "integer" and 3 <= summary.distinct <= 12 and words[-1] in CATEGORY_WORDS,
+        "coded_category": 3 <= summary.distinct <= 12 and words[-1] in CATEGORY_WORDS and _is_whole(summary, sample),
     }
     return tuple(hint for hint, applies in found.items() if applies)
 
@@ -114,8 +114,16 @@ def _has_digits(texts: pa.Array) -> bool:
     return bool(pc.any(pc.utf8_is_digit(texts)).as_py())
 
 
+def _is_whole(summary: ColumnSummary, sample: pa.Array) -> bool:
+    """pandas writes 17850.0 as soon as a column of integers has a gap."""
+    if summary.kind != "number":
+        return summary.kind == "integer"
+    values = sample.to_numpy()
+    return bool((values == np.floor(values)).all())
+
+
 def _is_id(summary: ColumnSummary, sample: pa.Array, words: list[str]) -> bool:
-    if summary.kind not in ("integer", "text") or not len(sample):
+    if not len(sample) or not (summary.kind == "text" or _is_whole(summary, sample)):
         return False
     unique_share = len(sample.unique()) / len(sample)
     if words[-1] in ID_WORDS - {"index", "key"} or words[0] == "id":

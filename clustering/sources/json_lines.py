@@ -23,6 +23,9 @@ from clustering.sources.text import TextFile, TextPart, open_text
 
 MOST_DOCUMENT_BYTES = 200 * 10**6
 MOST_DEPTH = 20
+"""Of the objects that become columns. Deeper ones are kept as text."""
+MOST_NESTING = 200
+TOO_DEEP = f"it is nested more than {MOST_NESTING} levels deep"
 SCHEMA_LINES = 200
 TRAILING_COMMA = re.compile(r",(?= ?}?\s*$)")
 
@@ -56,6 +59,7 @@ def _one_record_per_line(text: TextFile, staging: Path) -> TextFile:
             while content[end].isspace():
                 end += 1
             value, end = decoder.raw_decode(content, end)
+            _check_nesting(value)
             records.append(value)
     except (ValueError, RecursionError) as error:
         raise SourceError(f"It is not valid JSON: {error}.") from None
@@ -104,12 +108,12 @@ class JsonPart(TextPart):
         Stating these keeps Arrow from guessing at dates, and from making a column for each of endless keys.
         """
         try:
-            first = [json.loads(line) for line in islice(io.BytesIO(content), SCHEMA_LINES)]
+            first = [_parsed(line.decode()) for line in islice(io.BytesIO(content), SCHEMA_LINES)]
             check_width(len({key for record in first for key in record}))
             settings = arrow_json.ParseOptions(pa.schema(pa.infer_type(first)), unexpected_field_behavior="error")
             whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
             rows = flatten(arrow_json.read_json(pa.BufferReader(content), whole, settings))
-        except (pa.ArrowException, ValueError, TypeError, RecursionError):
+        except (pa.ArrowException, ValueError, TypeError):
             return None
         is_whole = rows.num_rows == self.span.n_lines
         return Cells(rows, self.span.first_line + np.arange(rows.num_rows)) if is_whole else None
@@ -121,8 +125,8 @@ class JsonPart(TextPart):
             if not line.strip():
                 continue
             try:
-                record = json.loads(TRAILING_COMMA.sub("", line))
-            except (ValueError, RecursionError):
+                record = _parsed(TRAILING_COMMA.sub("", line))
+            except ValueError:
                 record = None
             if isinstance(record, dict):
                 records.append(dict(_leaves(record, "", MOST_DEPTH)))
@@ -133,6 +137,27 @@ class JsonPart(TextPart):
         check_width(len(names))
         rows = pa.table({name: _column([record.get(name) for record in records]) for name in names})
         return Cells(flatten(rows), np.array(lines, int), rejects)
+
+
+def _parsed(line: str) -> Any:
+    try:
+        value = json.loads(line)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    if line.count("{") + line.count("[") > MOST_NESTING:
+        _check_nesting(value)
+    return value
+
+
+def _check_nesting(value: Any) -> None:
+    """Newer Pythons read far deeper values than they, or Arrow, can work with."""
+    level = [[value]]
+    for _ in range(MOST_NESTING):
+        containers = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for children in containers for child in children if isinstance(child, dict | list)]
+        if not level:
+            return
+    raise ValueError(TOO_DEEP)
 
 
 def _leaves(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

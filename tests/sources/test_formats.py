@@ -207,6 +207,9 @@ def test_json_with_endless_keys_or_depth_ends_quickly(read):
         read("".join(f'{{"k{n}": 1}}\n' for n in range(50_000)))
     deep = '{"a": ' * 50_000 + "1" + "}" * 50_000
     assert read('{"a": 1}\n' * 300 + deep).manifest.rejected_rows == 1
+    assert read('{"a": 1}\n' * 3 + deep).manifest.rejected_rows == 1
+    with pytest.raises(SourceError, match="more than 200 levels deep"):
+        read("[" * 500 + "]" * 500)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def test_hints_name_what_is_odd_and_nothing_else():
         "plain": ((), normal),
         "fahrenheit": (("duplicate",), normal * 1.8 + 32),
         "running": (("id",), np.arange(400)),
+        "CustomerID": (("id",), np.append(random.integers(12_000, 18_000, 399), np.nan)),
+        "zone": (("coded_category",), random.integers(1, 5, 400) * 1.0),
         "token": (("id",), [f"u{n}" for n in range(400)]),
         "income": ((), random.choice(10**5, 400, replace=False)),
         "age": ((), np.append(random.integers(18, 99, 399), 99)),

@@ -28,6 +28,7 @@ def column(read, cells, separator=";", **options):
         (["DE", "NA", "US"], ["DE", "NA", "US"]),
         (["male", "NA", "None", " male "], ["male", None, "None", "male"]),
         (["Cafe\u0301", "Café"], ["Café", "Café"]),
+        (["a \0", "b"], ["a", "b"]),
         (["TRUE", "false", ""], [True, False, None]),
         ([*map(str, range(20)), "C17", "C18"], [*map(str, range(20)), "C17", "C18"]),
         (["13/1/2024", "02/03/2024"], [date(2024, 1, 13), date(2024, 3, 2)]),
