@@ -18,6 +18,7 @@ LARGEST_VALUE = 1e100
 TILE_CELLS = 2**18
 """Few enough values to stay in the processor's cache, and enough that the cost of a NumPy call does not count."""
 TILE_WIDTH = 32
+SHORT_ROW = 5
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,15 @@ def transform(column: pa.ChunkedArray, rule: ColumnRule) -> pa.ChunkedArray:
         return column
     values = as_floats(column)
     if rule.multiply != 1 or rule.divide != 1:
-        values = values * rule.multiply / rule.divide
+        values = values * rule.multiply
+        values /= rule.divide
     return pa.chunked_array([signed_log(values) if rule.log else values])
 
 
 def signed_log(values: np.ndarray) -> np.ndarray:
     """ln(1 + x), mirrored for negative x, so that no row is lost to a zero or a refund."""
-    return np.copysign(np.log1p(np.abs(values)), values)
+    sizes = np.abs(values)
+    return np.copysign(np.log1p(sizes, out=sizes), values, out=sizes)
 
 
 def to_points(
@@ -70,7 +73,7 @@ def to_points(
             if X.dtype == np.float32 and tile.dtype != np.float32:
                 is_begun = rows.start or places.start
                 X = X.astype(np.float64) if is_begun else _allocate(len(X), len(names), np.float64)
-            X[rows, places] = tile
+            _place(tile, X[rows, places])
     for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
         check_magnitude(name, least, most)
     if plan.recipe.unit_length:
@@ -133,6 +136,15 @@ def _narrowed(tile: np.ndarray) -> np.ndarray:
     """In float32, if that changes no value."""
     narrow = tile.astype(np.float32, copy=False)
     return narrow if np.can_cast(tile.dtype, np.float32) or (narrow == tile).all() else tile
+
+
+def _place(tile: np.ndarray, target: np.ndarray) -> None:
+    """NumPy copies row by row, which for short rows takes several times as long as column by column."""
+    if tile.shape[1] > SHORT_ROW:
+        target[:] = tile
+        return
+    for at, values in enumerate(tile.T):
+        target[:, at] = values
 
 
 def _normalise(X: np.ndarray) -> None:

@@ -144,7 +144,8 @@ def take(table: pa.Table, positions: np.ndarray) -> pa.Table:
 
 def as_mask(condition: pa.ChunkedArray) -> np.ndarray:
     """True where the condition holds, and False where it fails or is unknown."""
-    return (condition.fill_null(False) if condition.null_count else condition).to_numpy(zero_copy_only=False)
+    known = condition.fill_null(False) if condition.null_count else condition
+    return known.cast(pa.uint8()).to_numpy().view(bool)
 
 
 def as_floats(column: pa.ChunkedArray) -> np.ndarray:
