@@ -1,6 +1,6 @@
 """CSV that Excel opens rightly: UTF-8 with a byte order mark, and no text that would run as a formula.
 
-The lines are those of `pyarrow.csv`, which cannot be handed numbers that are already written out.
+The lines are those that `pyarrow.csv` writes, in less time: it would write every float out anew.
 """
 
 import csv
@@ -22,11 +22,11 @@ NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def csv_chunks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """One file, in pieces, from tables with the same columns."""
+    """One file, in pieces, from one or more tables with the same columns."""
     remaining = iter(tables)
-    if (first := next(remaining, None)) is not None:
-        yield _header(first.column_names)
-        yield from map_ahead(_lines, chain.from_iterable(map(_pieces, chain([first], remaining))))
+    first = next(remaining)
+    yield _header(first.column_names)
+    yield from map_ahead(_lines, (piece for table in chain([first], remaining) for piece in _pieces(table)))
 
 
 def _header(names: list[str]) -> bytes:
@@ -64,12 +64,13 @@ def _float_cells(columns: list[pa.Array]) -> Iterator[pa.Array]:
 def _cells(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return _cells(column.dictionary).take(column.indices)
-    if pa.types.is_string(column.type):
-        return _quoted(pc.replace_substring(_defused(column), '"', '""'))
+    texts = column.cast(pa.string())
     if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
         # Excel shows a time with a fraction of a second as minutes and seconds alone.
-        return _quoted(pc.replace_substring(column.cast(pa.string()), ".000000", ""))
-    return column.cast(pa.string())
+        return _quoted(pc.replace_substring(texts, ".000000", ""))
+    if pa.types.is_primitive(column.type):
+        return texts
+    return _quoted(pc.replace_substring(_defused(texts), '"', '""'))
 
 
 def _quoted(texts: pa.Array) -> pa.Array:
@@ -86,5 +87,6 @@ def _defused(texts: pa.Array) -> pa.Array:
     suspects = (pc.less(texts, "0"), pc.starts_with(texts, "="), pc.starts_with(texts, "@"))
     if not any(found.true_count for found in suspects):
         return texts
-    is_formula = pc.and_not(*(pc.match_substring_regex(texts, pattern) for pattern in (FORMULA_START, NEGATIVE_NUMBER)))
+    is_negative_number = pc.match_substring_regex(texts, NEGATIVE_NUMBER)
+    is_formula = pc.and_not(pc.match_substring_regex(texts, FORMULA_START), is_negative_number)
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -23,6 +23,10 @@ def test_text_that_looks_like_a_formula_stays_text_in_cells_names_and_headers(te
     assert cells(table) == [[f"'{text}", "name"], [f"'{text}", f"'{text}"]]
 
 
+def test_long_text_is_guarded_too():
+    assert cells(pa.table({"a": pa.array(['=1,"x"'], pa.large_string())})) == [["a"], ['\'=1,"x"']]
+
+
 def test_negative_numbers_stay_numbers():
     table = pa.table({"-5": [-1.5], "count": [-3], "typed": ["-2.5e3"]})
     assert cells(table) == [["-5", "count", "typed"], ["-1.5", "-3", "-2.5e3"]]

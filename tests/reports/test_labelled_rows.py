@@ -57,6 +57,12 @@ def test_after_a_group_by_each_row_gets_the_cluster_of_its_group(tmp_path):
     assert rows["cluster"] == list("abcdefghi")
 
 
+def test_rows_whose_key_sorts_before_or_after_the_only_group_have_no_cluster(tmp_path):
+    result = solve(tmp_path, PURCHASES.query("customer == 30"), [1], grouped_by("customer"))
+    clusters = pa.concat_tables(labelled(result, PURCHASES, 1, 4))["cluster_k1"].to_pylist()
+    assert clusters == [1 if customer == 30 else None for customer in PURCHASES["customer"]]
+
+
 def test_groups_with_a_derived_key_are_refused_by_name(tmp_path):
     recipe = grouped_by("twice", derived=[{"name": "twice", "formula": "customer * 2"}])
     with pytest.raises(ClusteringError, match="“twice”"):

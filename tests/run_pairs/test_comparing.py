@@ -105,6 +105,18 @@ def test_a_refit_on_new_data_is_paired_by_id_and_takes_the_names(solve, shoppers
     assert "<b>Home" not in page.text
 
 
+def test_ids_of_several_columns_pair_rows_in_any_order_letter_case_and_type(solve, shoppers):
+    def keyed_by(*ids):
+        return {"columns": [{"names": ["a", "b"]}, {"names": ids, "role": "id"}]}
+
+    old = shoppers.assign(shop=shoppers.index // 20, till=shoppers.index % 20)
+    new = old.rename(columns={"shop": "SHOP"}).astype({"till": str})[::-1]
+    new.loc[:259, "till"] = "closed " + new["key"]
+    first, second = solve(old, keyed_by("shop", "till")), solve(new, keyed_by("till", "SHOP"))
+    agreement = RunPair(side_of(first, 3), side_of(second, 3)).agreement
+    assert (agreement.paired_by, agreement.n_shared, agreement.ari) == (("shop", "till"), 259, 1)
+
+
 @pytest.mark.parametrize("rules", [PLAIN, KEYED], ids=["no id", "repeated id"])
 def test_rows_that_cannot_be_paired_are_matched_by_profile(solve, shoppers, signed_in, rules):
     first, refit = solve(shoppers, rules), solve(next_month(shoppers).assign(key="s1"), rules)
