@@ -101,8 +101,7 @@ class TextCells:
         stop_if_cancelled()
         nowhere = np.empty(0, int)
         if reading.kind == "text":
-            usual = tuple(marker for marker in TEXT_MARKERS if not (marker == "NA" and reading.keeps_na))
-            return self.per_row(self._without(usual if self.markers is None else self.markers)), nowhere
+            return self.per_row(self._texts(reading.keeps_na)), nowhere
         unreadable = nowhere
         typed = self.plain.read_as(reading) if self.plain else None
         if typed is None:
@@ -112,6 +111,11 @@ class TextCells:
         if reading.kind in ("integer", "number"):
             typed = _without_codes(typed, self.markers, reading.decimal)
         return self.per_row(typed), np.asarray(unreadable, int)
+
+    def _texts(self, keeps_na: bool) -> pa.Array:
+        if self.markers is not None or self.present.null_count == self.raw.null_count:
+            return self.present
+        return self._without(tuple(marker for marker in TEXT_MARKERS if not (marker == "NA" and keeps_na)))
 
     def _typed(self, reading: Reading) -> pa.Array:
         if reading.kind == "integer":

@@ -15,13 +15,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from clustering.errors import SourceError
 from clustering.sources.columns import widen
 from clustering.sources.options import ImportOptions
+from clustering.sources.scanning import HEAD_ROWS
 from clustering.sources.summary import ColumnSummary
 from clustering.sources.table import Column, Table
 
 MANIFEST = "manifest.json"
 SAMPLE = "sample.arrow"
 HEAD = "head.arrow"
-HEAD_ROWS = 100
 REJECT_COLUMNS = ("file", "line", "column", "problem", "text")
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -125,44 +125,71 @@ class DelimitedPart(TextPart):
 
     def read(self) -> Iterator[Cells]:
         content = self.span.read()
-        cells = None if self.dialect.padded else self._regular_cells(content)
-        yield only_data_rows(cells or self._ragged_cells(content), self.span)
+        cells = None if self.dialect.padded else self._quickly_parsed(content)
+        yield only_data_rows(cells or self._fitted(self._rows(content.decode(), self.span.first_line)), self.span)
 
-    def _regular_cells(self, content: bytes) -> Cells | None:
-        """Arrow's quick parser, if every row has all its cells."""
+    def _quickly_parsed(self, content: bytes) -> Cells | None:
+        """By Arrow, but for rows with too few or too many cells. `None` if it sees other records than we do."""
         if self.dialect.separator == SPACES:
             content = _single_spaced(content)
-        quote = '"' if self.dialect.quoted and b'"' in content else False
         try:
-            rows = arrow_csv.read_csv(
-                pa.BufferReader(content),
-                arrow_csv.ReadOptions(use_threads=False, column_names=self.names, block_size=self._chunk_bytes()),
-                arrow_csv.ParseOptions(
-                    delimiter=self.dialect.separator,
-                    quote_char=quote,
-                    newlines_in_values=bool(quote),
-                    ignore_empty_lines=False,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(self.names, pa.string()), null_values=[""], strings_can_be_null=True
-                ),
-            )
+            rows, ragged = self._arrow_rows(content)
         except pa.ArrowInvalid:
             return None
-        starts = np.arange(self.span.n_lines)
-        if rows.num_rows != self.span.n_lines:
+        n_records, starts = rows.num_rows + len(ragged), np.arange(self.span.n_lines)
+        if n_records != self.span.n_lines:
             ends_record = record_ends(content, self.dialect.open_quote())[1]
             starts = np.flatnonzero(np.append(True, ends_record[:-1]))
-        return Cells(rows, self.span.first_line + starts) if len(starts) == rows.num_rows else None
+        if n_records != len(starts):
+            return None
+        lines = self.span.first_line + starts
+        if not ragged:
+            return Cells(rows, lines)
+        fitted = self._fitted(row for at, text in ragged.items() for row in self._rows(text, int(lines[at])))
+        lines = np.append(np.delete(lines, list(ragged)), fitted.lines)
+        order = np.argsort(lines, kind="stable")
+        return replace(fitted, rows=pa.concat_tables([rows, fitted.rows]).take(order), lines=lines[order])
+
+    def _arrow_rows(self, content: bytes) -> tuple[pa.Table, dict[int, str]]:
+        """The rows that have all their cells, and the text of the others by their position."""
+        ragged = {}
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            ragged[row.number - 1] = row.text
+            return "skip"
+
+        quote = '"' if self.dialect.quoted and b'"' in content else False
+        rows = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(use_threads=False, column_names=self.names, block_size=self._chunk_bytes()),
+            arrow_csv.ParseOptions(
+                delimiter=self.dialect.separator,
+                quote_char=quote,
+                newlines_in_values=bool(quote),
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(self.names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        return rows, ragged
 
     def _chunk_bytes(self) -> int:
         """Small enough for the cache, with a few hundred rows at least."""
         return min(MOST_SPAN_BYTES, max(2**19, 512 * (self.span.end - self.span.start) // self.span.n_lines))
 
-    def _ragged_cells(self, content: bytes) -> Cells:
+    def _rows(self, text: str, first_line: int) -> Iterator[Row]:
+        return self.dialect.rows(io.StringIO(text, newline=""), first_line)
+
+    def _fitted(self, rows: Iterable[Row]) -> Cells:
+        """Short rows are filled up, and those with a surplus rejected."""
         width = len(self.names)
         kept, lines, rejects, short_rows = [], [], [], 0
-        for row in self.dialect.rows(io.StringIO(self.span.decode(content), newline=""), self.span.first_line):
+        for row in rows:
             stop_if_cancelled()
             cells = row.cells
             if not any(cells):

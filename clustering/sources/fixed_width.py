@@ -64,7 +64,7 @@ class FixedWidthPart(TextPart):
 
 def filled_lines(span: Span) -> tuple[pa.Array, np.ndarray]:
     """The lines that are not blank, and their numbers."""
-    content = span.read_utf_8()
+    content = span.read()
     line_ends, _ = record_ends(content, open_quote=None)
     records = pc.utf8_rtrim_whitespace(texts_between(np.append(0, line_ends), content))
     is_filled = pc.binary_length(records).to_numpy() > 0

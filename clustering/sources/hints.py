@@ -45,8 +45,8 @@ def missing_codes(ordered: np.ndarray) -> tuple[float, ...]:
     return tuple(codes)
 
 
-def hints_for(summary: ColumnSummary, sample: pa.Array) -> tuple[Hint, ...]:
-    """`sample` holds the column's sampled values, without nulls."""
+def hints_for(summary: ColumnSummary, sample: pa.Array, unique_share: float) -> tuple[Hint, ...]:
+    """`sample` holds the column's sampled values, without nulls, and `unique_share` is distinct ones per value."""
     if summary.count == 0:
         return ("empty",)
     if summary.distinct == 1:
@@ -54,12 +54,12 @@ def hints_for(summary: ColumnSummary, sample: pa.Array) -> tuple[Hint, ...]:
     words = _words(summary.name)
     if summary.kind == "text" and words[-1] == "quality" and _mean_length(sample) == 1 and _has_digits(sample):
         return ("quality_flag",)
-    if _is_id(summary, sample, words):
+    if _is_id(summary, sample, words, unique_share):
         return ("id",)
     found: dict[Hint, bool] = {
         "missing_code": bool(summary.missing_codes),
         "skewed": summary.distinct > 2 and abs(summary.skew or 0) >= HEAVY_SKEW,
-        "free_text": summary.kind == "text" and _is_free_text(summary, sample),
+        "free_text": summary.kind == "text" and _is_free_text(summary, sample, unique_share),
         "duplicate": summary.duplicate_of is not None,
         "coded_category": 3 <= summary.distinct <= 12 and words[-1] in CATEGORY_WORDS and _is_whole(summary, sample),
     }
@@ -122,10 +122,9 @@ def _is_whole(summary: ColumnSummary, sample: pa.Array) -> bool:
     return bool((values == np.floor(values)).all())
 
 
-def _is_id(summary: ColumnSummary, sample: pa.Array, words: list[str]) -> bool:
+def _is_id(summary: ColumnSummary, sample: pa.Array, words: list[str], unique_share: float) -> bool:
     if not len(sample) or not (summary.kind == "text" or _is_whole(summary, sample)):
         return False
-    unique_share = len(sample.unique()) / len(sample)
     if words[-1] in ID_WORDS - {"index", "key"} or words[0] == "id":
         # A key that repeats, as a customer's does among transactions, is still no measurement.
         return unique_share > 0.9 or summary.distinct > 12
@@ -143,13 +142,10 @@ def _is_id(summary: ColumnSummary, sample: pa.Array, words: list[str]) -> bool:
 
 
 def _reads_as_prose(texts: pa.Array) -> bool:
-    return (pc.mean(pc.count_substring(texts, " ")).as_py() or 0) >= 3 and _mean_length(texts) >= 25
+    return _mean_length(texts) >= 25 and pc.mean(pc.count_substring(texts, " ")).as_py() >= 3
 
 
-def _is_free_text(summary: ColumnSummary, sample: pa.Array) -> bool:
-    if not len(sample):
-        return False
-    unique_share = len(sample.unique()) / len(sample)
-    if _reads_as_prose(sample):
-        return unique_share > 0.1 and summary.distinct > 5
-    return unique_share > 0.5 and summary.distinct > 50
+def _is_free_text(summary: ColumnSummary, sample: pa.Array, unique_share: float) -> bool:
+    if unique_share > 0.5 and summary.distinct > 50:
+        return True
+    return unique_share > 0.1 and summary.distinct > 5 and _reads_as_prose(sample)

@@ -6,15 +6,13 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-
 from clustering.engines.base import Engine
 from clustering.engines.cancelling import cancelled_by
 from clustering.engines.waves import in_waves
 from clustering.errors import SourceError
 from clustering.progress import Progress, silent
 from clustering.sources.access import Access
-from clustering.sources.dataset import HEAD_ROWS, Dataset, Manifest, save_dataset
+from clustering.sources.dataset import Dataset, Manifest, save_dataset
 from clustering.sources.locating import RemoteFile, locate
 from clustering.sources.notes import import_notes
 from clustering.sources.opening import about, open_file
@@ -61,7 +59,7 @@ def import_dataset(
         reject_files=tuple(block.reject_file for block in settled.blocks if block.reject_file),
         summaries=summaries,
     )
-    return save_dataset(settled.folder, manifest, scanned.sample, _head(table, scanned.sample))
+    return save_dataset(settled.folder, manifest, scanned.sample, scanned.head)
 
 
 def import_columns(
@@ -137,9 +135,3 @@ def _with_guesses(settled: Settled) -> ImportOptions:
         "date_order": max(orders, key=orders.__getitem__, default=None),
     }
     return settled.files[0].options.model_copy(update=guesses)
-
-
-def _head(table: Table, sample: pa.Table) -> pa.Table:
-    if sample.num_rows == table.n_rows:
-        return sample.slice(0, HEAD_ROWS)
-    return table.blocks[0].read(sample.column_names).slice(0, HEAD_ROWS)

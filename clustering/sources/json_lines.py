@@ -26,7 +26,7 @@ MOST_DEPTH = 20
 """Of the objects that become columns. Deeper ones are kept as text."""
 MOST_NESTING = 200
 TOO_DEEP = f"it is nested more than {MOST_NESTING} levels deep"
-SCHEMA_LINES = 200
+SCHEMA_LINES = 100
 TRAILING_COMMA = re.compile(r",(?= ?}?\s*$)")
 
 
@@ -99,18 +99,21 @@ def _records_in(document: Any) -> list[Any]:
 @dataclass(frozen=True)
 class JsonPart(TextPart):
     def read(self) -> Iterator[Cells]:
-        content = self.span.read_utf_8()  # Arrow does not check the encoding.
-        yield self._regular_cells(content) or self._mixed_cells(self.span.decode(content))
+        content = self.span.read()
+        cells = self._regular_cells(content, SCHEMA_LINES) or self._regular_cells(content, self.span.n_lines)
+        yield cells or self._mixed_cells(content.decode())
 
-    def _regular_cells(self, content: bytes) -> Cells | None:
-        """Arrow's quick parser, if all lines have the keys and types of the first ones.
+    def _regular_cells(self, content: bytes, n_schema_lines: int) -> Cells | None:
+        """Arrow's quick parser, if all lines fit the keys and types of the first ones.
 
         Stating these keeps Arrow from guessing at dates, and from making a column for each of endless keys.
         """
         try:
-            first = [_parsed(line.decode()) for line in islice(io.BytesIO(content), SCHEMA_LINES)]
-            check_width(len({key for record in first for key in record}))
-            settings = arrow_json.ParseOptions(pa.schema(pa.infer_type(first)), unexpected_field_behavior="error")
+            record_type = pa.infer_type(
+                [_parsed(line.decode()) for line in islice(io.BytesIO(content), n_schema_lines)]
+            )
+            check_width(_n_leaves(record_type))
+            settings = arrow_json.ParseOptions(pa.schema(record_type), unexpected_field_behavior="error")
             whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
             rows = flatten(arrow_json.read_json(pa.BufferReader(content), whole, settings))
         except (pa.ArrowException, ValueError, TypeError):
@@ -121,7 +124,6 @@ class JsonPart(TextPart):
     def _mixed_cells(self, text: str) -> Cells:
         records, lines, rejects = [], [], []
         for number, line in enumerate(text.split("\n"), start=self.span.first_line):
-            stop_if_cancelled()
             if not line.strip():
                 continue
             try:
@@ -139,7 +141,12 @@ class JsonPart(TextPart):
         return Cells(flatten(rows), np.array(lines, int), rejects)
 
 
+def _n_leaves(arrow_type: pa.DataType) -> int:
+    return sum(_n_leaves(arrow_type.field(at).type) for at in range(arrow_type.num_fields)) or 1
+
+
 def _parsed(line: str) -> Any:
+    stop_if_cancelled()
     try:
         value = json.loads(line)
     except RecursionError:
@@ -151,7 +158,7 @@ def _parsed(line: str) -> Any:
 
 def _check_nesting(value: Any) -> None:
     """Newer Pythons read far deeper values than they, or Arrow, can work with."""
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MOST_NESTING):
         containers = (item.values() if isinstance(item, dict) else item for item in level)
         level = [child for children in containers for child in children if isinstance(child, dict | list)]

@@ -30,14 +30,15 @@ def summarise(table: Table, engine: Engine) -> tuple[tuple[ColumnSummary, ...], 
 def summaries_from(table: Table, scanned: Scan) -> tuple[ColumnSummary, ...]:
     n_rows, samples = table.n_rows, [column.chunk(0) for column in scanned.sample.columns]
     with one_blas_thread():
-        plain = [_summary(*about, n_rows) for about in zip(table.columns, scanned.totals, samples, strict=True)]
-        measures = [pair for pair in zip(plain, samples, strict=True) if pair[0].sd]
+        found = [_summary(*about, n_rows) for about in zip(table.columns, scanned.totals, samples, strict=True)]
+        measures = [(summary, sample) for (summary, _), sample in zip(found, samples, strict=True) if summary.sd]
         originals = near_duplicates({summary.name: _without_codes(summary, sample) for summary, sample in measures})
     summaries = []
-    for summary, sample in zip(plain, samples, strict=True):
+    for (summary, unique_share), sample in zip(found, samples, strict=True):
         if summary.name in originals:
             summary = summary.model_copy(update={"duplicate_of": originals[summary.name]})
-        summaries.append(summary.model_copy(update={"hints": hints_for(summary, sample.drop_null())}))
+        hints = hints_for(summary, sample.drop_null(), unique_share)
+        summaries.append(summary.model_copy(update={"hints": hints}) if hints else summary)
     return tuple(summaries)
 
 
@@ -46,7 +47,8 @@ def _without_codes(summary: ColumnSummary, sample: pa.Array) -> np.ndarray:
     return np.where(np.isin(values, summary.missing_codes), np.nan, values) if summary.missing_codes else values
 
 
-def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> ColumnSummary:
+def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> tuple[ColumnSummary, float]:
+    """Without hints. Also returns the distinct values per value in the sample."""
     present = sample.drop_null()
     figures: dict[str, Any] = {}
     if column.kind == "text":
@@ -64,7 +66,7 @@ def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> C
                 figures |= _distribution(column.kind, _in_our_units(ordered, column.kind), low, high, len(sample))
     distinct, is_exact = (len(counts), True) if len(sample) == n_rows else _distinct(totals, len(counts))
     most_levels = MOST_LEVELS if column.kind == "text" or distinct <= MOST_LEVELS else MEASURE_LEVELS
-    return ColumnSummary(
+    summary = ColumnSummary(
         name=column.name,
         kind=column.kind,
         count=totals.count,
@@ -74,6 +76,7 @@ def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> C
         levels=_levels(values, counts, most_levels),
         **figures,
     )
+    return summary, len(counts) / max(1, len(present))
 
 
 def _as_arrow(numbers: np.ndarray, arrow_type: pa.DataType) -> pa.Array:

@@ -15,6 +15,7 @@ from clustering.sources.table import Block, Table
 MOST_SAMPLE_ROWS = 20_000
 FEWEST_SAMPLE_ROWS = 1_000
 SAMPLE_CELLS = 2_000_000
+HEAD_ROWS = 100
 SKETCH_SIZE = 2_048
 
 
@@ -37,15 +38,22 @@ class Scan:
     totals: list[Totals]
     sample: pa.Table
     """Uniform, in row order, and the same for any block borders."""
+    head: pa.Table
+
+
+_Found = tuple[list[Totals], pa.Table]
 
 
 def scan(table: Table, engine: Engine) -> Scan:
     size = min(table.n_rows, max(FEWEST_SAMPLE_ROWS, min(MOST_SAMPLE_ROWS, SAMPLE_CELLS // len(table.columns))))
-    chosen = np.sort(np.random.default_rng(0).choice(table.n_rows, size, replace=False))
+    sampled = np.random.default_rng(0).choice(table.n_rows, size, replace=False)
+    head_only = np.setdiff1d(np.arange(min(HEAD_ROWS, table.n_rows)), sampled[sampled < HEAD_ROWS])
+    chosen = np.sort(np.append(sampled, head_only))
     shares = np.split(chosen, np.searchsorted(chosen, [block.first_row for block in table.blocks[1:]]))
     items = [(block, rows - block.first_row) for block, rows in zip(table.blocks, shares, strict=True)]
-    whole = engine.reduce(partial(_scan_block, [column.name for column in table.columns]), items, _merge)
-    return Scan(whole.totals, whole.sample.combine_chunks())
+    totals, rows = engine.reduce(partial(_scan_block, [column.name for column in table.columns]), items, _merge)
+    sample = rows.take(np.delete(np.arange(len(chosen)), head_only)) if len(head_only) else rows
+    return Scan(totals, sample.combine_chunks(), rows.slice(0, HEAD_ROWS))
 
 
 def content_hash(table: Table, scanned: Scan) -> str:
@@ -71,13 +79,13 @@ def run_starts(ordered: np.ndarray) -> np.ndarray:
     return is_first
 
 
-def _scan_block(names: list[str], item: tuple[Block, np.ndarray]) -> Scan:
+def _scan_block(names: list[str], item: tuple[Block, np.ndarray]) -> _Found:
     block, sampled = item
     rows = block.read(names).combine_chunks()
     # An odd factor loses no bit of the other.
     row_hashes = _mixed(np.arange(block.first_row, block.first_row + block.n_rows, dtype=np.uint64)) | 1
     totals = [_totals(column.chunk(0), row_hashes) for column in rows.columns]
-    return Scan(totals, rows if len(sampled) == block.n_rows else rows.take(sampled))
+    return totals, rows if len(sampled) == block.n_rows else rows.take(sampled)
 
 
 def _totals(column: pa.Array, row_hashes: np.ndarray) -> Totals:
@@ -111,7 +119,7 @@ def _sketch(hashes: np.ndarray) -> np.ndarray:
     return ordered[run_starts(ordered)][:SKETCH_SIZE].copy()
 
 
-def _merge(left: Scan, right: Scan) -> Scan:
+def _merge(left: _Found, right: _Found) -> _Found:
     totals = [
         Totals(
             first.count + second.count,
@@ -120,6 +128,6 @@ def _merge(left: Scan, right: Scan) -> Scan:
             _sketch(np.concatenate([first.sketch, second.sketch])),
             (first.checksum + second.checksum) % 2**64,
         )
-        for first, second in zip(left.totals, right.totals, strict=True)
+        for first, second in zip(left[0], right[0], strict=True)
     ]
-    return Scan(totals, pa.concat_tables([left.sample, right.sample]))
+    return totals, pa.concat_tables([left[1], right[1]])

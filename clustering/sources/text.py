@@ -38,24 +38,19 @@ class Span:
     is_last: bool
 
     def read(self) -> bytes:
+        """Valid UTF-8, without a byte order mark."""
         with self.path.open("rb") as file:
             file.seek(self.start)
             content = file.read(self.end - self.start)
         if len(content) != self.end - self.start:
             raise SourceError("The file changed while it was read. Import it again.")
-        return content
-
-    def read_utf_8(self) -> bytes:
-        """Checked, and without a byte order mark."""
-        content = self.read()
-        return content if content.isascii() else self.decode(content).encode()
-
-    def decode(self, content: bytes) -> str:
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = self.first_line + content.count(b"\n", 0, error.start)
-            raise SourceError(f"Line {line:,} is not valid UTF-8. Set the encoding.") from None
+        if not content.isascii():
+            try:
+                content.decode()
+            except UnicodeDecodeError as error:
+                line = self.first_line + content.count(b"\n", 0, error.start)
+                raise SourceError(f"Line {line:,} is not valid UTF-8. Set the encoding.") from None
+        return content.removeprefix(codecs.BOM_UTF8)
 
 
 @dataclass(frozen=True)

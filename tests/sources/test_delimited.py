@@ -90,6 +90,18 @@ def test_rejects_carry_the_lines_of_the_file(read, block_rows):
     assert (dataset.manifest.n_rows, dataset.manifest.rejected_rows) == (5, 1)
 
 
+@pytest.mark.parametrize("separator", [",", " ", ", "])
+def test_ragged_rows_far_down_keep_their_place_and_their_lines(read, separator):
+    lines = [f'{n},"t",{n}' for n in range(60_000)]
+    lines[100], lines[200], lines[50_000], lines[50_001] = '100,"a\nb"', "", '50000,"t"', '1,"t",3,4'
+    dataset = read("\n".join(["n,t,m", *lines]).replace(",", separator), separator=separator[0])
+    found, kept = values_of(dataset), [n for n in range(60_000) if n not in (200, 50_001)]
+    assert (found["n"], found["t"][100]) == (kept, "a\nb")
+    assert found["m"] == [None if n in (100, 50_000) else n for n in kept]
+    assert [(reject[1], reject[3]) for reject in dataset.rejects()] == [("50004", "has 4 cells instead of 3")]
+    assert "2 rows were shorter" in " ".join(dataset.manifest.notes)
+
+
 def test_long_records_end_a_block_early_and_keep_their_lines(read, monkeypatch):
     monkeypatch.setattr(text_files, "WINDOW_BYTES", 20)
     monkeypatch.setattr(text_files, "MOST_SPAN_BYTES", 100)

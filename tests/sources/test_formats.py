@@ -94,6 +94,11 @@ def test_a_json_object_of_columns_is_a_table_too(read, text):
     assert values_of(read(text)) == {"a": [1, 2], "b": [3, 4]}
 
 
+def test_a_late_key_and_a_late_fraction_in_json_are_kept(read):
+    found = values_of(read('{"a": 1}\n' * 500 + '{"a": 1.5, "b": {"c": "x"}}\n'))
+    assert found == {"a": [1] * 500 + [1.5], "b.c": [None] * 500 + ["x"]}
+
+
 def test_a_broken_json_line_is_rejected_alone(read):
     dataset = read('{"a": 1}\n{"a": 2}\n{"a": \n{"a": 4}\n')
     assert values_of(dataset) == {"a": [1, 2, 4]}
@@ -205,6 +210,8 @@ def test_the_samples_import(load, key, n_rows):
 def test_json_with_endless_keys_or_depth_ends_quickly(read):
     with pytest.raises(SourceError, match="the limit is 10,000"):
         read("".join(f'{{"k{n}": 1}}\n' for n in range(50_000)))
+    with pytest.raises(SourceError, match="the limit is 10,000"):
+        read("".join(f'{{"a": {{"k{n}": 1}}}}\n' for n in range(50_000)))
     deep = '{"a": ' * 50_000 + "1" + "}" * 50_000
     assert read('{"a": 1}\n' * 300 + deep).manifest.rejected_rows == 1
     assert read('{"a": 1}\n' * 3 + deep).manifest.rejected_rows == 1

@@ -84,6 +84,14 @@ def test_a_large_table_is_summarised_alike_whatever_its_blocks():
     assert (found["rare"].distinct, found["rare"].distinct_exact, found["n"].distinct_exact) == (2, True, False)
 
 
+def test_the_head_and_the_sample_of_a_large_table_ignore_its_blocks(read):
+    whole, cut = (read("n\n" + "".join(f"{n}\n" for n in range(30_000)), block_rows=rows) for rows in (None, 70))
+    assert whole.head()["n"].to_pylist() == cut.head()["n"].to_pylist() == list(range(100))
+    assert whole.sample() == cut.sample()
+    sampled = whole.sample()["n"].to_numpy()
+    assert (len(set(sampled)), (sampled < 100).sum() < 90) == (20_000, True)
+
+
 def test_hints_name_what_is_odd_and_nothing_else():
     random = np.random.default_rng(0)
     normal = random.normal(50, 5, 400)
