@@ -102,7 +102,7 @@ def scoring(
                 options = options_like_training(model, import_options)
                 new = read_new_files(model, locations, options, work / "rows", engine, progress)
             else:
-                new = NewRows(table_from(source, engine))
+                new = NewRows(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))
             from clustering.scoring.labelling import label  # Numba is slow to load, so a bad file is refused first.
 
             labelled = label(new, model, k, engine, as_of, progress)

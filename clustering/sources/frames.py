@@ -22,6 +22,7 @@ from clustering.sources.columns import (
     kind_of,
     matrix_columns,
     rows_per_block,
+    unique_names,
     widen,
 )
 from clustering.sources.table import Column, Table
@@ -56,17 +57,22 @@ class ArrowBlock:
         return widen(self.rows.get().select(list(columns)), narrow)
 
 
-def table_from(data: Any, engine: Engine, block_rows: int | None = None) -> Table:
-    """Types are taken as they are. The table lives as long as the engine's store."""
+def table_from(data: Any, engine: Engine, block_rows: int | None = None, needed: Collection[str] = ()) -> Table:
+    """Types are taken as they are. The table lives as long as the engine's store.
+
+    If some columns are `needed`, a frame's others may be left out.
+    """
     library = type(data).__module__.partition(".")[0]
     if library == "pyspark":
         return _from_spark(data, engine, block_rows)
     if library == "pandas":
-        return _from_arrow(_pandas_rows(data), engine, block_rows)
+        return _from_arrow(_pandas_rows(data, needed), engine, block_rows)
     if library == "polars":
-        return _from_arrow(data.lazy().collect().to_arrow(), engine, block_rows)
+        frame = data.lazy().collect()
+        return _from_arrow(frame[:, _places(frame.columns, needed)].to_arrow(), engine, block_rows)
     if hasattr(data, "__arrow_c_stream__"):
-        return _from_arrow(pa.table(data), engine, block_rows)
+        rows = pa.table(data)
+        return _from_arrow(rows.select(_places(rows.column_names, needed)), engine, block_rows)
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float), np.nan)
     try:
@@ -107,19 +113,28 @@ def _check_shape(n_rows: int, n_columns: int) -> None:
         raise SourceError(f"The data has no {'columns' if n_rows else 'rows'}.")
 
 
-def _pandas_rows(frame: Any) -> pa.Table:
+def _places(names: list[str], needed: Collection[str]) -> list[int]:
+    """Of the needed columns, in any letter case. Of all, if one may yet come of unnesting or renaming another."""
+    keys = {name.casefold() for name in needed}
+    places = [at for at, name in enumerate(names) if name.casefold() in keys]
+    return places if keys and len(places) == len(keys) and unique_names(names) == names else list(range(len(names)))
+
+
+def _pandas_rows(frame: Any, needed: Collection[str]) -> pa.Table:
     if frame.ndim == 1:
         frame = frame.to_frame()
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = []
-    for _, series in frame.items():
+    names = [str(name) for name in frame.columns]
+    places, columns = _places(names, needed), []
+    for at in places:
+        series = frame.iloc[:, at]
         try:
             columns.append(pa.array(series, from_pandas=True))
         except (pa.ArrowException, OverflowError):
             texts = [as_text(value) for value in series]
             columns.append(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))
-    return pa.table(columns, names=[str(name) for name in frame.columns])
+    return pa.table(columns, names=[names[at] for at in places])
 
 
 def _columns(rows: pa.Table) -> tuple[Column, ...]:

@@ -1,8 +1,9 @@
 """Parquet files that already have the wanted types, read where they lie. It spares a single pass the import."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,19 @@ class RowGroups:
         return cells.values(Reading("text", keeps_na=bool(keeps_na)))[0]
 
 
+@dataclass(frozen=True)
+class SharedBlock:
+    """Small files share one, as each block has a fixed cost."""
+
+    first_row: int
+    n_rows: int
+    parts: Sequence[RowGroups]
+
+    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+        tables = [part.read(columns, narrow) for part in self.parts]
+        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+
 def parquet_in_place(
     locations: Sequence[str | Path], names: Sequence[str], options: ImportOptions, access: Access
 ) -> Table | None:
@@ -74,7 +88,16 @@ def parquet_in_place(
         columns = opened[0]
         blocks += opened[1]
     # An import of several files adds a column with their names.
-    return Table(columns, tuple(blocks)) if blocks and (len(paths) == 1 or "file" not in wanted) else None
+    if not blocks or (len(paths) > 1 and "file" in wanted):
+        return None
+    return Table(columns, tuple(_shared(blocks, options.block_rows or rows_per_block(len(columns)))))
+
+
+def _shared(parts: Sequence[RowGroups], block_rows: int) -> Iterator[SharedBlock]:
+    """Those that start within the same quarter of a block's rows go together."""
+    for _, group in groupby(parts, lambda part: 4 * part.first_row // block_rows):
+        together = list(group)
+        yield SharedBlock(together[0].first_row, sum(part.n_rows for part in together), together)
 
 
 def _open(

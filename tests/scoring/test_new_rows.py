@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -162,6 +163,23 @@ def test_parquet_read_in_place_gives_what_an_import_gives(from_a_file, tmp_path,
     rows = pa.concat_tables(block.read([column.name for column in imported.columns]) for block in imported.blocks)
     assert scores.to_pydict() == score(from_a_file, rows).table.to_pydict()
     assert scores["distance"].to_pylist()[:2] == [0, None]
+
+
+def test_small_parquet_files_of_different_widths_share_a_block_and_keep_their_order(tmp_path):
+    model = model_of({"x": X}, {"names": "x"})
+    for name, values, kind in (("a", [11, 0], pa.int8()), ("b", [300], pa.uint16()), ("c", [1, None], pa.int64())):
+        pq.write_table(pa.table({"x": pa.array(values, kind)}), tmp_path / f"{name}.parquet")
+    assert len(parquet_in_place([tmp_path], ["x"], ImportOptions(), Access.unrestricted()).blocks) == 1
+    scores = score(model, tmp_path).table
+    assert (scores["row"].to_pylist(), scores["distance"].to_pylist()) == ([1, 2, 3, 4, 5], [0, 1, 289, 0, None])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frames_needed_columns_are_found_among_extras_and_inside_nested_ones(frame):
+    too_wide = [list(range(20_000))] * 2
+    assert score(model_of({"x": X}, {"names": "x"}), frame({"v": too_wide, "X": [11, 0]})).labels.tolist() == [2, 1]
+    nested = frame({"extra": ["a", "b"], "at": [{"x": 11}, {"x": 0}]})
+    assert score(model_of({"at.x": X}, {"names": "at.x"}), nested).labels.tolist() == [2, 1]
 
 
 def test_an_array_is_scored_like_the_array_that_was_clustered():
