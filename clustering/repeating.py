@@ -67,11 +67,20 @@ class RunRecord(BaseModel):
 
     def version_notes(self) -> list[str]:
         """What is installed here in another version than the run had."""
-        return [
+        notes = [
             f"The run used {name} {' and '.join(used)}, and this is {present}: figures may differ."
             for name, present in installed_versions().items()
             if (used := self.versions.get(name, [present])) != [present]
         ]
+        if self.names and not self.has_this_search:
+            notes.append("Your names are left out, as this version may find other clusters under their numbers.")
+        if self.narrowings and not self.has_this_search:
+            notes.append("The run's rows were chosen by cluster number, so this version may choose others.")
+        return notes
+
+    @property
+    def has_this_search(self) -> bool:
+        return self.versions.get(PACKAGES[0]) == [version(PACKAGES[0])]
 
 
 def installed_versions() -> dict[str, str]:
@@ -98,6 +107,6 @@ def repeat(record: RunRecord, sources: Sequence[str], engine: str = "local", *, 
             run(step.ks, options=step.options, selection=selection, folder=folder)
             selection = Selection(folder, max(step.ks), step.clusters, step.mode)
         outcome = run(record.ks, options=record.options, selection=selection)
-    for given in [] if other_data else record.names:
+    for given in record.names if record.has_this_search and not other_data else []:
         outcome.rename(given.cluster, given.name, given.k)
     return outcome

@@ -15,7 +15,7 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error
 
-from workbench.services.tokens import token_owner
+from workbench.services.tokens import token_find
 
 
 class NotStored(Error):
@@ -67,7 +67,8 @@ class GuardedChannel(HTTPChannel):
 
 def _has_token(headers: dict[str, str]) -> bool:
     secret = headers.get("AUTHORIZATION", "").partition(" ")[2]
-    return token_owner(secret) is not None
+    # This thread serves every connection, so it must not wait for a lock to write.
+    return token_find(secret) is not None
 
 
 def _has_session(headers: dict[str, str]) -> bool:

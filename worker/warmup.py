@@ -80,4 +80,4 @@ def _sweep_small_table(make_engine: EngineMaker, scale: str) -> None:
 
 def _fit_large_table() -> None:
     """For the kernels of the skeleton and of passes over several blocks."""
-    import_module("clustering.kmeans.arrays").fit_array(np.random.default_rng(0).random((15_000, 2)), 2)
+    import_module("clustering.kmeans.arrays").fit_array(np.random.default_rng(0).random((40_000, 2)), 2)

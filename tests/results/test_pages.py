@@ -67,6 +67,14 @@ def test_an_empty_name_brings_back_the_proposed_one(run, get, name):
     assert get(run, "k/3/clusters/1/").context["cluster"]["name"] == proposed
 
 
+def test_proposed_names_that_differ_only_in_case_do_not_block_another(solved, post):
+    run = solved(
+        [3], pd.DataFrame({"city": ["Paris", "paris", "Rome"] * 9 + ["Rome"]}), {"columns": [{"names": "city"}]}
+    )
+    post(run, "k/3/names/", **{"name-1": "Romans", "name-2": "", "name-3": ""})
+    assert [name.name for name in run.cluster_names.all()] == ["Romans"]
+
+
 def test_a_taken_or_overlong_name_and_an_unknown_cluster_are_refused(run, name):
     name(run, 3, 1, "Savers")
     assertContains(name(run, 3, 2, "savers"), "Cluster 1 is already named", status_code=400)

@@ -62,6 +62,17 @@ def test_other_data_is_refused_unless_it_is_allowed(solve, shoppers, tmp_path):
     assert repeat(record, [str(tmp_path / "rows.csv")], other_data=True).clusters["size"].to_pylist() == [150, 100, 50]
 
 
+def test_names_are_not_put_on_the_clusters_of_another_version(solve, shoppers, tmp_path):
+    run = solve(shoppers, PLAIN)
+    cluster_rename(run=run, k=3, cluster=1, name="Kept")
+    shoppers.to_csv(tmp_path / "rows.csv", index=False)
+    record = record_of(run, Result(run.folder))
+    earlier = record.model_copy(update={"versions": record.versions | {"cluster-workbench": ["0.1.0"]}})
+    names = [repeat(each, [str(tmp_path / "rows.csv")]).clusters["name"].to_pylist() for each in (record, earlier)]
+    assert ["Kept" in each for each in names] == [True, False]
+    assert earlier.version_notes()[-1].startswith("Your names are left out")
+
+
 def test_a_run_continued_after_an_upgrade_keeps_both_versions(solve, shoppers, work):
     run = solve(shoppers, PLAIN)
     assert record_of(run, Result(run.folder)).version_notes() == []

@@ -42,6 +42,7 @@ def cover_of(run: Run) -> Cover:
 def clusters_rename(*, run: Run, k: int, names: Mapping[int, str]) -> None:
     """All or none, so that two clusters can swap their names. An empty name brings back the proposed one."""
     solution = Result(run.folder).solution(k)
+    before = named_clusters(solution, names_of(run))["name"].to_pylist()
     for cluster, typed in names.items():
         if not 1 <= cluster <= k:
             raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
@@ -50,7 +51,9 @@ def clusters_rename(*, run: Run, k: int, names: Mapping[int, str]) -> None:
         else:
             run.cluster_names.filter(k=k, cluster=cluster).delete()
     present = named_clusters(solution, names_of(run))["name"].to_pylist()
-    for cluster in sorted(names, reverse=True):
+    # Proposed names may differ in their case alone, as two levels of a category can.
+    changed = [cluster for cluster in names if present[cluster - 1] != before[cluster - 1]]
+    for cluster in sorted(changed, reverse=True):
         for other, taken in enumerate(present, 1):
             if other != cluster and taken.casefold() == present[cluster - 1].casefold():
                 raise NameTakenError(cluster, f"Cluster {other} is already named “{taken}”.")

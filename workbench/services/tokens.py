@@ -20,9 +20,14 @@ def token_create(*, owner: User, name: str) -> str:
     return secret
 
 
-def token_owner(secret: str) -> User | None:
+def token_find(secret: str) -> ApiToken | None:
     """`None` for a token that is unknown or revoked, or whose account is disabled."""
-    token = ApiToken.objects.select_related("owner").filter(digest=_digest(secret), owner__is_active=True).first()
+    return ApiToken.objects.select_related("owner").filter(digest=_digest(secret), owner__is_active=True).first()
+
+
+def token_owner(secret: str) -> User | None:
+    """Also notes that the token was used."""
+    token = token_find(secret)
     if token is None:
         return None
     now = timezone.now()
