@@ -28,9 +28,7 @@ def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
     with reading_parquet(file.path) as parquet:
         check_width(parquet.metadata.num_columns)
         group_sizes = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
-        # Only rows show how many columns the lists make.
-        first = None if options.block_rows else next(parquet.iter_batches(PROBE_ROWS, use_threads=False), None)
-        block_rows = options.block_rows or rows_per_block(flatten(pa.table(first)).num_columns if first else 1)
+        block_rows = options.block_rows or rows_per_block(_width(parquet))
     parts, first_group, first_row, n_rows = [], 0, 0, 0
     for at, size in enumerate(group_sizes):
         n_rows += size
@@ -38,6 +36,14 @@ def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
             parts.append(ParquetPart(file.path, range(first_group, at + 1), first_row, n_rows, block_rows))
             first_group, first_row, n_rows = at + 1, first_row + n_rows, 0
     return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
+
+
+def _width(parquet: pq.ParquetFile) -> int:
+    if not any(column.max_repetition_level for column in parquet.schema):
+        return parquet.metadata.num_columns
+    # Only rows show how many columns the lists make.
+    first = next(parquet.iter_batches(PROBE_ROWS, use_threads=False), None)
+    return flatten(pa.table(first)).num_columns if first else 1
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,14 +11,25 @@ import pyarrow.parquet as pq
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
 from clustering.sources.dataset import Dataset
+from clustering.sources.parts import staged
 from clustering.sources.scanning import content_hash, scan
-from clustering.sources.table import Table
+
+LATE_HASH = "data-hash.txt"
+"""Beside a manifest of format 1, from the first time that it is needed."""
 
 
 def data_hash(dataset: Dataset) -> str:
     """It depends on the data alone, whichever version stored them."""
-    manifest = dataset.manifest
-    return manifest.content_hash if manifest.format > 1 else _hash_anew(dataset.table, manifest.content_hash)
+    if dataset.manifest.format > 1:
+        return dataset.manifest.content_hash
+    kept = dataset.folder / LATE_HASH
+    if not kept.exists():
+        with LocalEngine() as engine:
+            found = content_hash(dataset.table, scan(dataset.table, engine))
+        aside = staged(dataset.folder)
+        aside.write_text(found)
+        aside.replace(kept)
+    return kept.read_text()
 
 
 def check_data_hash(dataset: Dataset, expected: str) -> None:
@@ -27,13 +37,6 @@ def check_data_hash(dataset: Dataset, expected: str) -> None:
     found = data_hash(dataset)
     if expected != found and expected != _format_1_hash(dataset):
         raise ClusteringError(f"This is not the run's data: its hash is {found:.12}, not {expected:.12}.")
-
-
-@lru_cache(maxsize=256)
-def _hash_anew(table: Table, stored_hash: str) -> str:
-    """`stored_hash` keeps the cache from outliving a new import into the same files."""
-    with LocalEngine() as engine:
-        return content_hash(table, scan(table, engine))
 
 
 def _format_1_hash(dataset: Dataset) -> str:

@@ -11,7 +11,7 @@ DIGIT_CODE = r"^(0\d+|\d{19,})$"
 SIGNS = r"[$€£¥₹%]"
 _UNSIGNED = {
     ".": r"(([1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+|\d+)(\.\d*)?|\.\d+)",
-    ",": r"(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d+)?|,\d+)",
+    ",": r"(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d*)?|,\d+)",
 }
 
 
@@ -26,7 +26,7 @@ def undecorated(texts: pa.Array) -> pa.Array:
 
 def plain_numerals(texts: pa.Array, decimal: DecimalMark) -> pa.Array:
     """Each undecorated text as Arrow's casts read it, or null if it is no number with this decimal mark."""
-    fits = pc.match_substring_regex(texts, rf"^[+-]?{_UNSIGNED[decimal]}([eE][+-]?\d{{1,3}})?$")
+    fits = pc.match_substring_regex(texts, rf"^[+-]?{_UNSIGNED[decimal]}([eE][+-]?\d+)?$")
     texts = pc.if_else(fits, texts, None)
     separators = (" ", "'", "," if decimal == "." else ".")
     if pc.match_substring_regex(texts, f"[{''.join(separators)}]").true_count:

@@ -20,7 +20,7 @@ class LocalFile:
 
 
 def staged(staging: Path) -> Path:
-    """A new name for a file that an import needs only while it runs."""
+    """A new name for a temporary file."""
     return staging / uuid.uuid4().hex
 
 

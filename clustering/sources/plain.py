@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,6 +22,7 @@ NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
 PROVES_MARK = re.compile(r"-?(\d+[.,](\d\d?|\d{4,})|(0|\d{4,})[.,]\d+)([eE].*)?")
 """In 1.234, the mark might group thousands."""
 ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(?P<zone>Z|[+-]\d\d:?\d\d)?")
+FIRST_COLON = len("2024-01-31T07")
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,15 @@ def form_of(texts: pa.Array) -> Form | None:
 
 
 def cast_to(form: Form, texts: pa.Array) -> Plain | None:
-    """`None` unless every cell has that form."""
+    """`None` unless every cell has that form. Arrow takes no more here than the careful readings would."""
     try:
         if form.kind == "integer":
             return None if _has_digit_codes(texts) else Plain(form, texts.cast(pa.int64()))
         if form.kind == "number":
             numbers = (_with_marks_swapped(texts) if form.decimal == "," else texts).cast(pa.float64())
             return None if pc.is_finite(numbers).false_count else Plain(form, numbers)
+        if not _all_have_minutes(texts):
+            return None
         moments = texts.cast(pa.timestamp("us", "UTC" if form.has_zone else None))
         return Plain(form, moments.view(ARROW_TYPES["datetime"]))
     except pa.ArrowInvalid:
@@ -80,6 +84,13 @@ def _has_digit_codes(texts: pa.Array) -> bool:
     lengths = borders[1:] - borders[:-1]
     is_zero_led = (content.take(borders[:-1], mode="clip") == ord("0")) & (lengths > 1)
     return bool(is_zero_led.any() or lengths.max() > MOST_DIGITS)
+
+
+def _all_have_minutes(texts: pa.Array) -> bool:
+    """Arrow would also read 2024-01-31 07, and the year 0."""
+    borders, content = borders_and_bytes(texts)
+    has_colon = (content.take(borders[:-1] + FIRST_COLON, mode="clip") == ord(":")) & (np.diff(borders) > FIRST_COLON)
+    return has_colon.sum() == len(texts) - texts.null_count and not pc.starts_with(texts, "0000").true_count
 
 
 def _with_marks_swapped(texts: pa.Array) -> pa.Array:

@@ -1,7 +1,6 @@
 """The import's task: read parts, type their cells, and write Parquet blocks with their rejects."""
 
 import csv
-import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources.cells import cells_of
 from clustering.sources.opening import about
 from clustering.sources.options import DecimalMark, ImportOptions
-from clustering.sources.parts import Cells, Part, Reject
+from clustering.sources.parts import Cells, Part, Reject, staged
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import ARROW_TYPES, Kind
 from clustering.sources.weighing import evidence_of
@@ -159,7 +158,7 @@ def _write_parquet(rows: pa.Table, path: Path) -> None:
         elif len(column[:PROBE_ROWS].unique()) < MOST_DISTINCT_TO_ENCODE:
             dictionaries.append(name)
         compressions[name] = "lz4" if pa.types.is_string(column.type) else "none"
-    aside = path.with_name(f"{uuid.uuid4().hex}.partial")
+    aside = staged(path.parent)
     with pa.output_stream(aside, buffer_size=2**20) as file:
         pq.write_table(
             rows,

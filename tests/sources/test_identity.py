@@ -59,6 +59,9 @@ def format_1(tmp_path):
 def test_a_dataset_of_format_1_has_the_hash_of_its_data(format_1, load):
     stored, upload = format_1
     assert data_hash(stored) == data_hash(load(upload)) != stored.manifest.content_hash
+    # The rows are read for it only once.
+    stored.table.blocks[0].path.unlink()
+    assert data_hash(open_dataset(stored.folder)) == data_hash(load(upload))
 
 
 def test_the_hash_in_a_record_of_format_1_still_tells_its_data_from_other_data(format_1, load, read):

@@ -1,8 +1,14 @@
 from datetime import date, datetime, time
+from random import Random
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
+from clustering.sources.cells import TextCells
 from clustering.sources.options import AmbiguousSourceError
+from clustering.sources.plain import cast_to, form_of
+from clustering.sources.readings import Reading
 from tests.sources.conftest import values_of
 
 
@@ -72,6 +78,25 @@ def test_one_odd_cell_in_a_long_regular_column_gets_the_same_care(read, usual, o
     cells = [usual.format(number) for number in range(1000, 3000)]
     cells[1001] = odd
     assert column(read, cells)[1001] == expected
+
+
+@pytest.mark.parametrize("usual", ["12", "-12.25", "12,25", "2024-01-02 03:04", "2024-01-02T03:04:05.5+01:00"])
+def test_the_quick_cast_takes_no_cell_that_the_careful_reading_refuses_or_reads_otherwise(usual):
+    random, form = Random(0), form_of(pa.array([usual]))
+    reading = Reading(form.kind, decimal=form.decimal or ".")
+    pieces = [*"0169-+.,:eExTZ _", "", "00", "0000", "24", "60", "inf", "nan", "0x", "e0001"]
+    cells = {usual[:end] for end in range(1, len(usual))}
+    for _ in range(3000):
+        start = random.randrange(len(usual) + 1)
+        piece = random.choice(pieces)
+        cells.add(usual[:start] + piece + usual[start + random.choice([0, len(piece), 1, 3, 99]) :])
+    quick = {
+        cell: plain.values[0].as_py() for cell in sorted(cells) if (plain := cast_to(form, pa.array([cell, usual])))
+    }
+    # A word among them rules out the quick cast.
+    careful, _ = TextCells(pa.array(["word", *quick]), np.arange(len(quick) + 1), None).values(reading)
+    assert len(quick) > 20
+    assert quick == dict(zip(quick, careful.to_pylist()[1:], strict=True))
 
 
 def test_a_late_fraction_is_kept(read):
