@@ -163,7 +163,7 @@ def _set_aside_labels(draft: _Draft, columns: list[ColumnSummary]) -> None:
         return
     for column in labels:
         reason = "Described only: by its name it is a known answer, which the clusters can be held against."
-        is_coded = column.kind == "integer" and column.distinct <= MANY_LEVELS
+        is_coded = traits.is_whole(column) and column.distinct <= MANY_LEVELS
         draft.decide(column, reason, role="describe", category=is_coded)
 
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from clustering.recipes.columns import DATED, NUMERIC
+from clustering.recipes.columns import DATED, NUMERIC, TIMED
 from clustering.recipes.date_parts import EPOCH
 from clustering.recipes.schema import DatePart
 from clustering.sources.summary import ColumnSummary
@@ -29,14 +29,22 @@ LABEL_NAME = re.compile(r"(?i)labels?|target|class|cluster|outcome")
 CALENDAR_NAME = re.compile(r"(?i)date|day|datum|fecha|.*time[ _]?(stamp)?")
 
 
+def is_whole(column: ColumnSummary) -> bool:
+    """By its ends and commonest values: pandas writes 17850.0 as soon as a column of integers has a gap."""
+    if column.kind != "number":
+        return column.kind == "integer"
+    known = (column.minimum or 0, column.maximum or 0, *(level.value for level in column.levels))
+    return all(float(value).is_integer() for value in known)
+
+
 def is_serial(column: ColumnSummary) -> bool:
-    return column.kind == "integer" and column.distinct > FEW_VALUES and bool(SERIAL_NAME.search(column.name))
+    return is_whole(column) and column.distinct > FEW_VALUES and bool(SERIAL_NAME.search(column.name))
 
 
 def is_code(column: ColumnSummary) -> bool:
     """A postcode, say: digits that measure nothing, and are too many for a category."""
     is_named_so = bool(CODE_NAME.fullmatch(column.name)) and not AMOUNT_NAME.fullmatch(column.name)
-    return column.kind == "integer" and column.distinct > FEW_VALUES and is_named_so
+    return is_whole(column) and column.distinct > FEW_VALUES and is_named_so
 
 
 def is_label(column: ColumnSummary) -> bool:
@@ -50,7 +58,7 @@ def is_direction(column: ColumnSummary) -> bool:
 def is_nearly_constant(column: ColumnSummary) -> bool:
     """As is the latitude of a station that was surveyed twice. Years are close together too, but are whole."""
     is_close = span(column) < TINY_RANGE * abs(column.mean or 0)
-    return column.kind == "number" and column.distinct <= FEW_VALUES and column.count >= ENOUGH_ROWS and is_close
+    return not is_whole(column) and column.distinct <= FEW_VALUES and column.count >= ENOUGH_ROWS and is_close
 
 
 def is_far_out(column: ColumnSummary) -> bool:
@@ -66,7 +74,7 @@ def telling_parts(column: ColumnSummary) -> list[DatePart]:
     varies: dict[DatePart, bool] = {
         "month": days >= 60 and column.distinct > days / 45,
         "weekday": days >= 7 and column.distinct > days / 2,
-        "hour": days >= 1 / 12 and column.distinct > days + 1,
+        "hour": column.kind in TIMED and days >= 1 / 12 and column.distinct > 1.5 * days + 1,
     }
     return [part for part, does in varies.items() if does]
 

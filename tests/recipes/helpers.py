@@ -6,8 +6,10 @@ import pyarrow as pa
 from clustering.engines.local import LocalEngine
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.prepared import Prepared
+from clustering.recipes.proposal import propose
 from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
+from clustering.sources.profiling import summarise
 
 
 @dataclass
@@ -39,6 +41,13 @@ def run(columns, /, block_rows=3, seed=0, **rules):
     engine = LocalEngine(1)
     rules.setdefault("scale", "none")
     return joined(prepare(table_from(pa.table(columns), engine, block_rows), Recipe.parse(rules), engine, seed))
+
+
+def proposed(columns, features=None, scale=None):
+    engine = LocalEngine(1)
+    table = table_from(pa.table(columns), engine)
+    proposal = propose(summarise(table, engine)[0], features, scale)
+    return proposal, joined(prepare(table, proposal.recipe, engine))
 
 
 def real_files(data):

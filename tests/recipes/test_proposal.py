@@ -17,24 +17,15 @@ from clustering.kmeans.arrays import fit_array
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.proposal import propose
 from clustering.recipes.schema import Recipe
-from clustering.sources.frames import table_from
 from clustering.sources.importing import import_dataset
-from clustering.sources.profiling import summarise
 from tests.processes import WORKBENCH
-from tests.recipes.helpers import joined, real_files
+from tests.recipes.helpers import joined, proposed, real_files
 
 RECIPES = Path(__file__).parents[2] / "docs" / "recipes"
 RNG = np.random.default_rng(0)
 BLOB = RNG.integers(0, 4, 1000)
 BLOBS = {"x": BLOB // 2 * 10 - 5 + RNG.normal(size=1000), "y": BLOB % 2 * 10 - 5 + RNG.normal(size=1000)}
 COLOUR = RNG.choice(["red", "green", "blue", "grey"], 1000)
-
-
-def proposed(columns, features=None, scale=None):
-    engine = LocalEngine(1)
-    table = table_from(pa.table(columns), engine)
-    proposal = propose(summarise(table, engine)[0], features, scale)
-    return proposal, joined(prepare(table, proposal.recipe, engine))
 
 
 def from_file(path, folder, recipe=None):
@@ -121,6 +112,8 @@ def test_a_date_is_left_out_if_the_name_of_its_part_is_taken():
     [
         ("ZIP Code", RNG.integers(90_000, 90_300, 1000), False),
         ("StockCode", RNG.integers(10_000, 10_300, 1000), False),
+        ("zip", np.append(RNG.integers(90_000, 90_300, 999), np.nan), False),
+        ("Invoice No", np.append(RNG.integers(500, 800, 999), np.nan), True),
         ("target", RNG.integers(0, 3, 1000), True),
         ("sign", RNG.choice([-1, 1], 1000), True),
         ("latitude", RNG.choice([70.933, 70.935, 70.939], 1000), True),
@@ -136,8 +129,9 @@ def test_two_values_count_in_full_where_there_is_only_one_other_number():
     assert adjusted_rand_score(BLOB % 2, fit_array(outcome.X, 2)[1]) == 1
 
 
-def test_an_amount_of_code_is_a_feature():
-    assert proposed(BLOBS | {"Lines of code": RNG.integers(100, 400, 1000)})[1].X.shape == (1000, 3)
+def test_a_measurement_that_is_named_like_a_code_is_a_feature():
+    columns = {"Lines of code": RNG.integers(100, 400, 1000), "Mach number": RNG.random(1000)}
+    assert proposed(BLOBS | columns)[1].X.shape == (1000, 4)
 
 
 def test_a_label_beside_pixels_does_not_get_them_rescaled():
