@@ -160,7 +160,7 @@ def _check_nesting(value: Any) -> None:
     """Newer Pythons read far deeper values than they, or Arrow, can work with."""
     level: list[Any] = [[value]]
     for _ in range(MOST_NESTING):
-        containers = (item.values() if isinstance(item, dict) else item for item in level)
+        containers = (item.values() if isinstance(item, dict) else item for item in map(_unless_cancelled, level))
         level = [child for children in containers for child in children if isinstance(child, dict | list)]
         if not level:
             return
