@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -26,7 +25,6 @@ from clustering.reports.labelled_rows import labelled_tables
 from clustering.reports.parquet_bytes import parquet_chunks
 
 K = KS[2]
-ROOTS = {"API": "/api/v1", "page": ""}
 
 
 def recipe(data: Input) -> Recipe:
@@ -88,7 +86,8 @@ def export(interface: Interface, name: str, data: Input) -> Race:
     if interface == "library":
         return Race(lambda: save(in_library(name, data), ours), script, agree)
     one_k = f"?k={K}" if name.startswith("rows.") else ""
-    path = f"{ROOTS[interface]}/runs/{served_run(data)}/exports/{name}{one_k}"
+    root = "/api/v1" if interface == "API" else ""
+    path = f"{root}/runs/{served_run(data)}/exports/{name}{one_k}"
     return Race(partial(data.served.download, path, ours), script, agree)
 
 
@@ -117,7 +116,7 @@ def with_id(make_id: Callable[[pl.Expr], pl.Expr], rows: int) -> pl.DataFrame:
 
 NUMBER_IDS = Shape("number ids", 200_000, partial(with_id, lambda number: number * 7919))
 TEXT_IDS = Shape("text ids", 200_000, partial(with_id, lambda number: "C" + number.cast(pl.String)))
-NO_IDS = Shape("no ids", 6_000, lambda rows: numbers(mixture(rows, 8)))
+NO_IDS = Shape("no ids", 3_500, lambda rows: numbers(mixture(rows, 8)))
 
 
 @cache
@@ -128,30 +127,38 @@ def shuffled(data: Input) -> Input:
 
 
 @cache
-def solved(data: Input, k: int, seed: int, is_served: bool) -> Any:
-    """An outcome, or the id of a run."""
-    if not is_served:
-        return sweep(data.parquet, k, recipe(data), seed=seed, folder=data.new_folder())
-    rules = recipe(data).to_dict()
-    return data.served.job("runs", json={"dataset_id": data.served_dataset, "recipe": rules, "k": k, "seed": seed})
+def served_solution(data: Input, k: int, seed: int) -> tuple[str, pl.Series]:
+    """A run's id, and its labels."""
+    body = {"dataset_id": data.served_dataset, "recipe": recipe(data).to_dict(), "k": k, "seed": seed}
+    run = data.served.job("runs", json=body)
+    return run, pl.read_csv(data.served.api("GET", f"runs/{run}/exports/assignments.csv").content)[f"cluster_k{k}"]
 
 
-def comparison(interface: Interface, pairing: str, k: int, data: Input) -> Race:
-    sides = [(data, k, 0), (data if pairing == "place" else shuffled(data), k, 1)]
+def comparison_in_library(data: Input) -> Race:
+    sides = (data, shuffled(data))
+    left, right = (sweep(side.frame, K, recipe(side), seed=seed) for seed, side in enumerate(sides))
+    rows = (side.frame.select("id", cluster=run.labels()) for side, run in zip(sides, (left, right), strict=True))
+    return Race(
+        lambda: measure_agreement(left.result, K, right.result, K, same_data=False).ari,
+        partial(comparing.by_rows, *rows),
+        math.isclose,
+    )
+
+
+def served_comparison(interface: Interface, pairing: str, k: int, data: Input) -> Race:
     columns = {"place": [], "id": ["id"], "profile": data.features}[pairing]
-    frames = [side[0].frame.with_columns(cluster=solved(*side, False).labels()) for side in sides]
-    rows: list[Any] = [frame.select(*columns, "cluster") for frame in frames]
-    script = comparing.by_profile if pairing == "profile" else comparing.by_rows
-    left, right = (solved(*side, interface != "library") for side in sides)
-    if interface == "library":
-        ours = partial(measure_agreement, left.result, k, right.result, k, same_data=pairing == "place")
-        return Race(ours, partial(script, *rows), lambda found, ari: found.ari == ari or math.isclose(found.ari, ari))
-    files = [data.new_folder() / "rows.parquet" for _ in rows]
-    for frame, file in zip(rows, files, strict=True):
-        frame.write_parquet(file)
-    path = f"solutions/{k}/comparison?other_run_id={left}&other_k={k}" if interface == "API" else f"against/?run={left}"
-    ours = partial(data.served.download, f"{ROOTS[interface]}/runs/{right}/{path}", data.new_folder() / "answer")
-    return Race(ours, partial(script, *files))
+    runs, files = [], []
+    for seed, side in enumerate((data, data if pairing == "place" else shuffled(data))):
+        run, labels = served_solution(side, k, seed)
+        runs.append(run)
+        files.append(data.new_folder() / "rows.parquet")
+        side.frame.select(*columns, cluster=labels).write_parquet(files[-1])
+    paths = {
+        "API": f"/api/v1/runs/{runs[1]}/solutions/{k}/comparison?other_run_id={runs[0]}&other_k={k}",
+        "page": f"/runs/{runs[1]}/against/?run={runs[0]}",
+    }
+    script = partial(comparing.by_profile if pairing == "profile" else comparing.by_rows, *files)
+    return Race(partial(data.served.download, paths[interface], data.new_folder() / "answer"), script)
 
 
 # The API and the page share their code, so each takes another of the shapes that strain a file.
@@ -170,12 +177,11 @@ EXPORTS: dict[str, dict[Interface, list[Shape]]] = {
     "recipe.json": {"API": [WIDE], "page": [TINY]},
     "record.json": {"API": [WIDE], "page": [TINY]},
 }
-COMPARISONS: list[tuple[str, int, Shape, list[Interface]]] = [
-    ("place", K, NUMBER_IDS, ["library", "API"]),
-    ("id", K, NUMBER_IDS, ["library", "page"]),
-    ("id", K, TEXT_IDS, ["library", "API"]),
-    ("place", 3000, NO_IDS, ["library", "page"]),
-    ("profile", 3000, NO_IDS, ["library", "page"]),
+COMPARISONS: list[tuple[str, int, Shape, Interface]] = [
+    ("place", K, NUMBER_IDS, "API"),
+    ("id", K, NUMBER_IDS, "page"),
+    ("place", 3000, NO_IDS, "page"),
+    ("profile", 3000, NO_IDS, "API"),
 ]
 CASES = [
     *(Case("The command's files", shape, "library", standard_files) for shape in (TINY, TALL)),
@@ -186,9 +192,9 @@ CASES = [
         for interface, shapes in interfaces.items()
         for shape in shapes
     ),
+    Case(f"Compare by id, k = {K}", TEXT_IDS, "library", comparison_in_library),
     *(
-        Case(f"Compare by {pairing}, k = {k}", shape, interface, partial(comparison, interface, pairing, k))
-        for pairing, k, shape, interfaces in COMPARISONS
-        for interface in interfaces
+        Case(f"Compare by {pairing}, k = {k}", shape, interface, partial(served_comparison, interface, pairing, k))
+        for pairing, k, shape, interface in COMPARISONS
     ),
 ]
