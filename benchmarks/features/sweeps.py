@@ -32,9 +32,10 @@ def no_worse(ours: list[float], theirs: list[float]) -> bool:
     return all(our_sse <= SSE_MARGIN * their_sse for our_sse, their_sse in zip(ours, theirs, strict=True))
 
 
-def fits(ks: list[int], data: Input) -> Race:
+def fits(ks: list[int], starts: int, data: Input) -> Race:
     X = matrix(data)
-    return Race(lambda: [KMeans(k, random_state=0).fit(X).inertia_ for k in ks], partial(scripts.fits, X, ks), no_worse)
+    script = partial(scripts.fits, X, ks, starts)
+    return Race(lambda: [KMeans(k, random_state=0).fit(X).inertia_ for k in ks], script, no_worse)
 
 
 def profiles(data: Input) -> Race:
@@ -94,8 +95,9 @@ def periods(interface: Interface, every: str, ks: list[int], data: Input) -> Rac
 
 OTHER_INTERFACES: tuple[Interface, ...] = ("command", "API", "page")
 CASES = [
-    *(Case("KMeans, k = 3 to 7", shape, "library", partial(fits, KS)) for shape in (TINY, TALL, WIDE, HEAVY_TAILED)),
-    *(Case("KMeans, k = 200", shape, "library", partial(fits, [200])) for shape in (SHUFFLED, HEAVY_TAILED)),
+    *(Case("KMeans, k = 3 to 7", shape, "library", partial(fits, KS, 1)) for shape in (TINY, TALL, WIDE, HEAVY_TAILED)),
+    *(Case("KMeans, against ten starts", shape, "library", partial(fits, KS, 10)) for shape in (TINY, HEAVY_TAILED)),
+    *(Case("KMeans, k = 200", shape, "library", partial(fits, [200], 1)) for shape in (SHUFFLED, HEAVY_TAILED)),
     *(Case("Metrics and profiles", shape, "library", profiles) for shape in (TINY, TALL, WIDE)),
     *(Case("Stability", shape, "library", stability) for shape in (TINY, TALL, WIDE)),
     *(

@@ -1,6 +1,8 @@
 """Stability under resampling and the gap statistic. Both refit k-means, so they use a bounded sample."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 
@@ -10,6 +12,7 @@ from clustering.analysis import storage
 from clustering.analysis.kernels import offset_sums, squared_distances_to
 from clustering.analysis.records import Evidence, Frame, Probe
 from clustering.analysis.result import Result
+from clustering.engines.local import THREADS_PAY_FROM_VALUES
 from clustering.kmeans.hashing import find_equal_rows, hash_rows
 from clustering.kmeans.refits import Refitter
 
@@ -17,14 +20,17 @@ RESAMPLES = 12
 NOISE_SETS = 5
 EVIDENCE_STREAM = 103
 
+_one_at_a_time = threading.Lock()
+
 
 def weigh_evidence(folder: Path, k: int) -> Evidence:
     result = Result(folder)
     stored = storage.load_arrays(result.solution(k).path, Probe)
     probe = Probe(np.array(stored.X), np.array(stored.labels), np.array(stored.weight))
     random = np.random.default_rng([result.info.seed, EVIDENCE_STREAM, k])
-    agreements = list(_refit_agreements(probe, result.solution(k).centers, random))
-    gap, gap_error = _gap(probe, storage.load_arrays(folder / storage.RUN, Frame).extents, k, random)
+    with _one_at_a_time if probe.X.size < THREADS_PAY_FROM_VALUES else nullcontext():
+        agreements = list(_refit_agreements(probe, result.solution(k).centers, random))
+        gap, gap_error = _gap(probe, storage.load_arrays(folder / storage.RUN, Frame).extents, k, random)
     return Evidence(
         stability=fmean(overall for overall, _ in agreements),
         cluster_stability=np.mean([by_cluster for _, by_cluster in agreements], axis=0).tolist(),

@@ -17,6 +17,7 @@ from clustering.analysis.solving import Sweep, refuse_passed_ks, solve
 from clustering.analysis.split_job import share_evidence, solve_parts
 from clustering.analysis.storage import Publisher, Publishing
 from clustering.engines.base import Engine
+from clustering.engines.local import THREADS_PAY_FROM_VALUES
 from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
 from clustering.precompiling import precompile
@@ -89,6 +90,8 @@ def _solve_aside(
     ks: list[int], options: KMeansOptions, seed: int, prepared: Prepared, parts: list[Part], engine: Engine, aside: Path
 ) -> Path:
     folder = Path(mkdtemp(dir=aside))
+    if prepared.n_kept * len(prepared.fitted.dimension_names) < THREADS_PAY_FROM_VALUES * max(len(parts), 1):
+        engine.slots = 1
     _solve(Sweep(engine, ks, options, seed, silent), prepared, parts, Publisher(folder, nullcontext, aside))
     return folder
 

@@ -84,11 +84,24 @@ class Piece:
         )
 
 
+class Joined:
+    """Pieces end to end. A field is joined when it is first used, and once."""
+
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self.pieces = pieces
+        self._fields: dict[str, np.ndarray] = {}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._fields:
+            self._fields[name] = np.concatenate([getattr(piece, name) for piece in self.pieces])
+        return self._fields[name]
+
+
 class Sample:
     """Rows of the pieces, ordered by cluster and priority. A wide column is copied only when it is used."""
 
-    def __init__(self, pieces: Sequence[Piece], places: np.ndarray, strata: Strata) -> None:
-        self._pieces = pieces
+    def __init__(self, joined: Joined, places: np.ndarray, strata: Strata) -> None:
+        self._joined = joined
         self._places = places
         self.strata = strata
         self.k = len(strata.size)
@@ -101,11 +114,11 @@ class Sample:
 
     @classmethod
     def gather(cls, refs: Sequence[Ref[Piece]], strata: Strata) -> Self:
-        pieces = [ref.get() for ref in refs]
-        return cls(pieces, np.lexsort((_joined(pieces, "priority"), _joined(pieces, "labels"))), strata)
+        joined = Joined([ref.get() for ref in refs])
+        return cls(joined, np.lexsort((joined["priority"], joined["labels"])), strata)
 
     def _column(self, name: str) -> np.ndarray:
-        return _joined(self._pieces, name)[self._places]
+        return self._joined[name][self._places]
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,16 +130,16 @@ class Sample:
     @cached_property
     def numbers(self) -> np.ndarray:
         """(numeric columns, m)"""
-        return np.ascontiguousarray(self._column("numbers").T)
+        return self._joined["numbers"].T.take(self._places, axis=1)
 
     @cached_property
     def levels(self) -> np.ndarray:
         """(categories, m)"""
-        return np.ascontiguousarray(self._column("levels").T)
+        return self._joined["levels"].T.take(self._places, axis=1)
 
     @property
     def ids(self) -> pa.Table:
-        return pa.concat_tables(piece.ids for piece in self._pieces).take(self._places)
+        return pa.concat_tables(piece.ids for piece in self._joined.pieces).take(self._places)
 
     @cached_property
     def whole(self) -> np.ndarray:
@@ -152,7 +165,7 @@ class Sample:
         threshold = self.strata.threshold.copy()
         threshold[cut] = self._column("priority")[self.starts[cut] + quotas[cut]]
         kept = np.arange(len(self)) - self.starts[self.labels] < quotas[self.labels]
-        return Sample(self._pieces, self._places[kept], replace(self.strata, threshold=threshold))
+        return Sample(self._joined, self._places[kept], replace(self.strata, threshold=threshold))
 
     def thin_in_proportion(self, rows: int) -> "Sample":
         """About so many rows: most by the clusters' weight, and a quarter evenly, so that small ones show too."""
@@ -160,10 +173,6 @@ class Sample:
             return self
         shares = 0.75 * self.strata.weight / self.strata.weight.sum() + 0.25 / self.k
         return self.thin(np.maximum(1, (rows * shares).astype(np.int64)))
-
-
-def _joined(pieces: Sequence[Piece], name: str) -> np.ndarray:
-    return np.concatenate([getattr(piece, name) for piece in pieces])
 
 
 def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarray) -> np.ndarray:

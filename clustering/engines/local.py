@@ -18,6 +18,8 @@ from clustering.engines.tree import Subtree, merge_all
 T = TypeVar("T")
 R = TypeVar("R")
 TASKS_AHEAD_PER_THREAD = 4
+THREADS_PAY_FROM_VALUES = 10_000
+"""On fewer, kernels end so soon that threads spend their time in handing the GIL to each other."""
 
 usable_cores = cache(cpu_count)
 

@@ -14,8 +14,8 @@ PROBE_ROWS, RESAMPLES, NOISE_SETS = 2_000, 12, 5
 FIGURES = ("mean", "std", "min", "max", "median")
 
 
-def fits(X: np.ndarray, ks: list[int]) -> list[float]:
-    return [KMeans(k, random_state=0).fit(X).inertia_ for k in ks]
+def fits(X: np.ndarray, ks: list[int], starts: int) -> list[float]:
+    return [KMeans(k, n_init=starts, random_state=0).fit(X).inertia_ for k in ks]
 
 
 def describe(rows: pl.DataFrame, X: np.ndarray, labels: np.ndarray) -> float:
