@@ -12,7 +12,6 @@ from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.matching import Matching, match_centers, match_members
 from clustering.analysis.records import Flows
 from clustering.analysis.result import Result
-from clustering.recipes.exchanges import key_hashes
 
 MOST_ROWS_BY_ID = 5_000_000
 """Pairing by id holds the ids of both runs in memory."""
@@ -108,20 +107,20 @@ def _flows_by_id(source: Result, source_k: int, target: Result, target_k: int) -
     if not names[0] or set(names[0]) != set(names[1]) or n_rows > MOST_ROWS_BY_ID:
         return NO_FLOWS
     with ThreadPoolExecutor() as pool:
-        tables = list(pool.map(_keyed, (source, target), (source_k, target_k)))
-        if tables[0].schema != tables[1].schema:
-            tables = [_with_text_ids(table) for table in tables]
-        (left, sources), (right, targets) = pool.map(_by_hash, tables)
-    if not len(right) or any((hashes[1:] == hashes[:-1]).any() for hashes in (left, right)):
-        return NO_FLOWS
-    places = np.searchsorted(right, left).clip(max=len(right) - 1)
-    return _shared_flows(sources, np.where(right[places] == left, targets[places], 0))
+        left, right = pool.map(_keyed, (source, target), (source_k, target_k), ("source", "target"))
+    if left.schema.types != right.schema.types:
+        left, right = _with_text_ids(left), _with_text_ids(right)
+    sources, targets, counts = _count_ids(pa.concat_tables([left, right], promote_options="default"))
+    if counts[sources > 0].sum() < len(left) or counts[targets > 0].sum() < len(right):
+        return NO_FLOWS  # An id repeats.
+    in_both = (sources > 0) & (targets > 0)
+    return merge_flows(Flows(sources[in_both], targets[in_both], counts[in_both]))
 
 
-def _keyed(result: Result, k: int) -> pa.Table:
-    """The clustered rows that have an id: `cluster`, then the ids in the order of their names."""
+def _keyed(result: Result, k: int, side: str) -> pa.Table:
+    """The clustered rows that have an id: the cluster, named `side`, then the ids in the order of their names."""
     ids = sorted(result.info.fitted.id_columns, key=str.casefold)
-    names = ["cluster", *(f"id{at}" for at in range(len(ids)))]
+    names = [side, *(f"id{at}" for at in range(len(ids)))]
     blocks = (pa.table([block.clusters[k], *block.ids.select(ids).columns], names) for block in result.assignments([k]))
     return pa.concat_tables(blocks).drop_null()
 
@@ -131,14 +130,16 @@ def _with_text_ids(table: pa.Table) -> pa.Table:
     return pa.table([cluster, *(column.cast(pa.string()) for column in ids)], table.column_names)
 
 
-def _by_hash(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """The ids' hashes, rising, and the cluster of each. Sorting these takes a third of the time of a join.
+def _count_ids(rows: pa.Table) -> list[np.ndarray]:
+    """Each pair of clusters, with 0 for none, and how many distinct ids have it. Counts are the same on any threads."""
+    import duckdb  # Only pairing by id needs it.
 
-    They have 64 bits: the odds that two of `MOST_ROWS_BY_ID` ids collide are about one in a million.
-    """
-    hashes = key_hashes(table.drop_columns("cluster"))
-    order = np.argsort(hashes)
-    return hashes[order], table["cluster"].to_numpy()[order]
+    # One grouping pairs the rows and shows repeated ids. A join would first multiply the repeated ones.
+    by_id = "SELECT * EXCLUDE (source, target), max(source) AS source, max(target) AS target FROM rows GROUP BY ALL"
+    pairs = f"SELECT ifnull(source, 0)::int8, ifnull(target, 0)::int8, count(*) FROM ({by_id}) GROUP BY ALL"
+    with duckdb.connect(config={"enable_external_access": False}) as connection:
+        connection.register("rows", rows)
+        return [column.to_numpy() for column in connection.sql(pairs).to_arrow_table().columns]
 
 
 def _match_profiles(source: Result, source_k: int, target: Result, target_k: int) -> Matching:

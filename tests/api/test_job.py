@@ -175,4 +175,4 @@ def test_a_workbook_is_written_while_the_scratch_folder_is_cleared(api, run, set
     monkeypatch.setattr(tempfile, "tempdir", str(settings.WORKBENCH.scratch_dir))  # As the web server does.
     monkeypatch.setattr(os, "utime", date_back_and_clear)
     content = api.get(f"runs/{run.id}/exports/workbook.xlsx")
-    assert pd.read_excel(io.BytesIO(content), "Metrics")["k"].tolist() == [2, 3, 4]
+    assert pd.read_excel(io.BytesIO(content), "Metrics", engine="openpyxl")["k"].tolist() == [2, 3, 4]

@@ -72,6 +72,13 @@ def test_runs_on_the_same_data_are_compared_on_the_rows_that_both_kept(solve, sh
     assert "No partner" in page.text
 
 
+def test_runs_of_one_dataset_are_compared_without_hashing_it(solve, shoppers, signed_in, monkeypatch):
+    first = solve(shoppers, PLAIN)
+    second = solve(first.dataset, PLAIN, seed=1)
+    monkeypatch.delattr("workbench.services.run_pairs.data_hash")
+    assert signed_in.get(reverse("run_pairs:against", args=[second.id])).context["agreement"].ari == 1
+
+
 def test_sse_is_shown_only_for_the_same_rules_and_rows(solve, shoppers, signed_in):
     def shows_sse(other):
         page = signed_in.get(reverse("run_pairs:against", args=[first.id]), {"run": other.id})
@@ -115,6 +122,16 @@ def test_ids_of_several_columns_pair_rows_in_any_order_letter_case_and_type(solv
     first, second = solve(old, keyed_by("shop", "till")), solve(new, keyed_by("till", "SHOP"))
     agreement = RunPair(side_of(first, 3), side_of(second, 3)).agreement
     assert (agreement.paired_by, agreement.n_shared, agreement.ari) == (("shop", "till"), 259, 1)
+
+
+def test_ids_with_the_same_hash_are_different_rows(solve, shoppers):
+    """DuckDB's hash is the same for these two, and for many of the others."""
+    others = [f"STORE{number // 25:03}-CUST{number % 25:03}" for number in range(len(shoppers) - 1)]
+    first, second = (
+        solve(shoppers.assign(key=[one, *others]), KEYED) for one in ("20240118-0000023", "20240113-0000026")
+    )
+    agreement = RunPair(side_of(first, 3), side_of(second, 3)).agreement
+    assert (agreement.n_shared, agreement.ari) == (len(others), 1)
 
 
 @pytest.mark.parametrize("rules", [PLAIN, KEYED], ids=["no id", "repeated id"])

@@ -18,9 +18,9 @@ from workbench.api.common import FILE_RESPONSE, Input, Page, Paging, Row, Text
 from workbench.api.jobs import not_ready
 from workbench.forms.results import MOST_NOTE_CHARACTERS
 from workbench.models import Run
-from workbench.services.exports import DOWNLOADS, Download, downloads_of
+from workbench.services.exports import DOWNLOADS, Download, downloads_of, export_stream, saved_name
 from workbench.services.results import cluster_rename, cover_of, k_choose, k_unchoose, names_of
-from workbench.views.exports import export_response
+from workbench.views.common import attachment
 
 router = Router(tags=["Results"])
 FileName = Literal[tuple(download.name for download in DOWNLOADS)]  # type: ignore[valid-type]
@@ -168,4 +168,5 @@ def list_exports(request: HttpRequest, run_id: UUID, paging: Query[Paging]) -> R
 @router.get("/runs/{run_id}/exports/{file}", openapi_extra=FILE_RESPONSE, tags=["Exports"])
 def download_export(request: HttpRequest, run_id: UUID, file: FileName, k: int | None = None) -> object:  # type: ignore[valid-type]
     """For one k, or for all."""
-    return export_response(*finished(request, run_id), file, k)
+    run, result = finished(request, run_id)
+    return attachment(export_stream(run=run, result=result, name=file, k=k), saved_name(file, k))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import PurePath
 
 import pyarrow as pa
 
@@ -54,6 +55,12 @@ def downloads_of(run: Run, result: Result) -> list[Download]:
     if result.info.fitted.recipe.group and untraceable_keys(result, run.dataset.table()):
         lacking |= {"rows.csv", "rows.parquet"}
     return [download for download in DOWNLOADS if download.name not in lacking]
+
+
+def saved_name(name: str, k: int | None) -> str:
+    """A file for one k says so in its name. The JSON files always hold every k."""
+    path = PurePath(name)
+    return f"{path.stem}_k{k}{path.suffix}" if k and path.suffix != ".json" else name
 
 
 def export_stream(*, run: Run, result: Result, name: str, k: int | None = None) -> Iterable[bytes]:

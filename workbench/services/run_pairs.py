@@ -46,17 +46,22 @@ class RunPair:
     source: Side
     target: Side
 
+    @property
+    def has_same_data(self) -> bool:
+        """The first hash of a dataset that an earlier version stored reads all of its rows."""
+        source, target = self.source, self.target
+        return source.run.dataset_id == target.run.dataset_id or source.data_hash == target.data_hash
+
     @cached_property
     def agreement(self) -> Agreement:
         source, target = self.source, self.target
-        same_data = source.data_hash == target.data_hash
-        return measure_agreement(source.result, source.k, target.result, target.k, same_data=same_data)
+        return measure_agreement(source.result, source.k, target.result, target.k, same_data=self.has_same_data)
 
     @cached_property
     def differences(self) -> list[Difference]:
         sides = (self.source, self.target)
         found = differences(_settings(self.source), _settings(self.target))
-        if self.source.data_hash != self.target.data_hash:
+        if not self.has_same_data:
             found.insert(0, Difference("Data", *(f"{s.run.dataset.name} ({s.data_hash[:HASH_SHOWN]})" for s in sides)))
         return found + recipe_differences(*(Recipe.parse(side.run.recipe) for side in sides))
 
@@ -64,7 +69,7 @@ class RunPair:
     def sse_is_comparable(self) -> bool:
         """SSE is a sum over certain rows, in the units that a recipe gives them."""
         source, target = self.source, self.target
-        same_rules = source.run.recipe == target.run.recipe and source.data_hash == target.data_hash
+        same_rules = source.run.recipe == target.run.recipe and self.has_same_data
         return same_rules and source.result.info.fingerprint == target.result.info.fingerprint
 
     def names_to_carry(self) -> dict[int, str]:
