@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 
 from clustering.analysis import storage
+from clustering.analysis.brief import fill_folder
 from clustering.analysis.evidence import weigh_evidence
 from clustering.analysis.ks import check_ks
 from clustering.analysis.result import Result
@@ -17,22 +17,18 @@ from clustering.analysis.solving import Sweep, refuse_passed_ks, solve
 from clustering.analysis.split_job import share_evidence, solve_parts
 from clustering.analysis.storage import Publisher, Publishing
 from clustering.engines.base import Engine
-from clustering.engines.local import THREADS_PAY_FROM_VALUES
 from clustering.errors import ClusteringError
 from clustering.kmeans.options import KMeansOptions
 from clustering.precompiling import precompile
 from clustering.progress import Progress, silent
 from clustering.recipes.pipeline import prepare
-from clustering.recipes.prepared import Prepared
 from clustering.recipes.schema import Recipe
-from clustering.recipes.splitting import Part, find_parts
+from clustering.recipes.splitting import find_parts
 from clustering.sources.table import Table
 
 LARGEST_K_WITH_EVIDENCE = 100
 LARGEST_MATCHED_K = 3_000
 EVIDENCE_TASKS_PER_SLOT = 4
-BRIEF_WORK, BRIEF_SOLUTIONS = 75e6, 64
-"""A run of a second or two is one task, as its passes take less time than the Spark jobs for them would."""
 DEFAULT_OPTIONS = KMeansOptions()
 
 
@@ -67,40 +63,12 @@ def run_sweep(
     prepared = prepare(table, recipe, engine, seed=seed, progress=progress, only=selection)
     precompile(progress)
     parts = find_parts(prepared, engine)
-    if _is_brief(prepared, len(parts), ks) and not (folder / storage.RUN).exists():
-        progress("Clustering", 0, 1)
-        with publisher.aside() as aside:
-            job = partial(_solve_aside, ks, options, seed, prepared, parts)
-            publisher.adopt(next(engine.spread(job, [aside])))
-    else:
-        _solve(Sweep(engine, ks, options, seed, progress), prepared, parts, publisher)
+    work = partial(solve_parts, recipe.split, prepared, parts) if recipe.split else partial(solve, prepared)
+    fill_folder(work, Sweep(engine, ks, options, seed, progress), prepared, publisher, max(len(parts), 1))
 
     routine = [k for k in Result(folder).ks if k in ks and k <= LARGEST_K_WITH_EVIDENCE]
     add_evidence(folder, routine, engine=engine, progress=progress, publishing=publishing, scratch=scratch)
     return Result(folder)
-
-
-def _is_brief(prepared: Prepared, n_parts: int, ks: list[int]) -> bool:
-    fitted = prepared.fitted
-    cells = prepared.n_kept * (len(fitted.dimension_names) + len(fitted.profile_columns))
-    return cells * max(sum(ks), 25) <= BRIEF_WORK and max(n_parts, 1) * len(ks) <= BRIEF_SOLUTIONS
-
-
-def _solve_aside(
-    ks: list[int], options: KMeansOptions, seed: int, prepared: Prepared, parts: list[Part], engine: Engine, aside: Path
-) -> Path:
-    folder = Path(mkdtemp(dir=aside))
-    if prepared.n_kept * len(prepared.fitted.dimension_names) < THREADS_PAY_FROM_VALUES * max(len(parts), 1):
-        engine.slots = 1
-    _solve(Sweep(engine, ks, options, seed, silent), prepared, parts, Publisher(folder, nullcontext, aside))
-    return folder
-
-
-def _solve(sweep: Sweep, prepared: Prepared, parts: list[Part], publisher: Publisher) -> None:
-    if split := prepared.fitted.recipe.split:
-        solve_parts(sweep, split, prepared, parts, publisher)
-    else:
-        solve(sweep, prepared, publisher)
 
 
 def add_evidence(

@@ -33,9 +33,10 @@ class Sweep:
     options: KMeansOptions
     seed: int
     progress: Progress
+    is_one_task: bool = False
 
 
-def solve(sweep: Sweep, prepared: Prepared, publisher: Publisher, write: Writer = write_solution) -> None:
+def solve(prepared: Prepared, sweep: Sweep, publisher: Publisher, write: Writer = write_solution) -> None:
     """Publish the solutions that the folder lacks. Raises `TooFewRowsError` if no k is possible."""
     engine, ks, progress = sweep.engine, sweep.ks, sweep.progress
     refuse_passed_ks(ks, publisher.folder)

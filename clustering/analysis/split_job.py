@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from clustering.analysis import storage
 from clustering.analysis.blocks import row_weights
+from clustering.analysis.brief import fill_folder
 from clustering.analysis.describe import write_solution
 from clustering.analysis.matching import match_centers
 from clustering.analysis.records import PartInfo, PartMatch, SplitInfo
@@ -35,7 +36,7 @@ Labels = tuple[list[Ref[np.ndarray]], np.ndarray]
 """Each block's labels, and (k,) the clusters' weights."""
 
 
-def solve_parts(sweep: Sweep, split: Split, prepared: Prepared, parts: list[Part], publisher: Publisher) -> None:
+def solve_parts(split: Split, prepared: Prepared, parts: list[Part], sweep: Sweep, publisher: Publisher) -> None:
     """A part with too few rows is marked and passed over. Raises `TooFewRowsError` if that leaves none."""
     run = _open_split(sweep, prepared, parts, publisher)
     if split.fit != "each":
@@ -50,7 +51,8 @@ def solve_parts(sweep: Sweep, split: Split, prepared: Prepared, parts: list[Part
         elif set(sweep.ks) - {*stored.ks, *stored.skipped}:
             within = replace(sweep, progress=partial(_report_part, sweep, part.name, done, len(parts)))
             rows = rows_of_part(prepared, part, sweep.engine)
-            (_fit_part if split.fit == "each" else _score_part)(within, rows, latest, own)
+            work = _fit_part if split.fit == "each" else partial(_score_part, run.fitted_folder)
+            fill_folder(partial(work, rows, latest), within, rows, own)
             discard(rows.blocks)
         latest |= dict.fromkeys(Result(own.folder).ks, stored)
     if not latest:
@@ -103,16 +105,16 @@ def _write_periods(folder: Path, item: tuple[int, Ref[PreparedBlock]]) -> None:
 def _fit_once(sweep: Sweep, prepared: Prepared, only: Part | None, publisher: Publisher) -> None:
     rows = rows_of_part(prepared, only, sweep.engine) if only else prepared
     try:
-        solve(sweep, rows, replace(publisher, folder=publisher.folder / storage.FITTED))
+        solve(rows, sweep, replace(publisher, folder=publisher.folder / storage.FITTED))
     except TooFewRowsError as error:
         if only:
             raise ClusteringError(f"The first part, “{only.name}”, cannot be fitted. {error}") from None
         raise
 
 
-def _fit_part(sweep: Sweep, rows: Prepared, latest: dict[int, StoredPart], publisher: Publisher) -> None:
+def _fit_part(rows: Prepared, latest: dict[int, StoredPart], sweep: Sweep, publisher: Publisher) -> None:
     try:
-        solve(sweep, rows, publisher, partial(_write_matched, latest))
+        solve(rows, sweep, publisher, partial(_write_matched, latest))
     except TooFewRowsError:
         mark_skipped(sweep.ks, publisher)
 
@@ -133,8 +135,10 @@ def _write_matched(
     storage.save_record(folder, match)
 
 
-def _score_part(sweep: Sweep, rows: Prepared, latest: dict[int, StoredPart], publisher: Publisher) -> None:
-    engine, fitted = sweep.engine, Result(publisher.folder.parent / storage.FITTED)
+def _score_part(
+    fitted_folder: Path, rows: Prepared, latest: dict[int, StoredPart], sweep: Sweep, publisher: Publisher
+) -> None:
+    engine, fitted = sweep.engine, Result(fitted_folder)
     sweep.progress("Profiling all rows", 0, 1)
     open_run(sweep, rows, publisher)
     mark_skipped(fitted.skipped, publisher)

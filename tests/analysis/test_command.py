@@ -112,7 +112,7 @@ def test_sweep_takes_frames_and_arrays(convert):
 
 
 def test_an_outcome_shows_itself_safely_and_carries_an_edited_name(monkeypatch):
-    monkeypatch.setattr("clustering.analysis.job.BRIEF_WORK", 0)
+    monkeypatch.setattr("clustering.analysis.brief.BRIEF_WORK", 0)
     stages = []
     outcome = sweep(FRAME, k=2, progress=lambda stage, done, total: stages.append(stage))
     assert {"Describing k = 2", "Testing stability"} <= set(stages)

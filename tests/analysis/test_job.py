@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from clustering.analysis import describe, job
+from clustering.analysis import brief, describe
 from clustering.analysis.job import add_evidence
 from clustering.analysis.result import Result
 from clustering.analysis.selection import Selection
@@ -139,7 +139,7 @@ def test_threads_and_spark_partitions_write_the_same_bytes(tmp_path, spark, monk
     written = []
     for number, engine in enumerate(engines):
         # Small data is solved or described in one task. Two of these engines take the way of large data.
-        monkeypatch.setattr(job, "BRIEF_WORK", 10**9 if number in (0, 3) else 0)
+        monkeypatch.setattr(brief, "BRIEF_WORK", 10**9 if number in (0, 3) else 0)
         monkeypatch.setattr(describe, "ONE_MACHINE_CELLS", 0 if number in (1, 4) else 10**9)
         folder = tmp_path / str(number)
         result = solve(folder / "result", CLOUD, [2, 5], rules(["x1", "x2", "x3"], "standard"), 270, engine)
@@ -161,7 +161,7 @@ class WatchedSpark(SparkEngine):
 
 def test_rows_stay_in_the_executors_and_the_driver_collects_no_more_for_more_rows(tmp_path, spark, monkeypatch):
     monkeypatch.setattr(Filed, "get", lambda ref: pytest.fail("The driver opened a block of rows or labels."))
-    monkeypatch.setattr(job, "BRIEF_WORK", 0)
+    monkeypatch.setattr(brief, "BRIEF_WORK", 0)
     monkeypatch.setattr(describe, "ONE_MACHINE_CELLS", 0)
     collected = []
     for n_rows in (60_000, 480_000):

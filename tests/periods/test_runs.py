@@ -174,14 +174,16 @@ def test_a_folder_is_not_continued_with_another_split_or_other_dates(tmp_path):
 
 
 @pytest.mark.parametrize("fit", ["each", "all"])
-def test_both_engines_write_the_same_bytes(fit, tmp_path, spark):
+def test_both_engines_write_the_same_bytes(fit, tmp_path, spark, monkeypatch):
     frame, written = VISITS[VISITS["day"].dt.year > 2020], []
-    for engine in (LocalEngine(1), SparkEngine(spark, partitions=2)):
-        folder = tmp_path / engine.name
+    # The whole run as one task, each part as one, and each pass as a job.
+    for solutions, engine in [(64, LocalEngine(1)), *((most, SparkEngine(spark, partitions=2)) for most in (1, 0))]:
+        monkeypatch.setattr("clustering.analysis.brief.BRIEF_SOLUTIONS", solutions)
+        folder = tmp_path / str(solutions)
         Outcome(solve(folder / "result", frame, [4], recipe(fit=fit), 100, engine), []).write(folder)
         written.append(file_bytes(folder))
     assert "assignments.csv" in written[0]
-    assert written[0] == written[1]
+    assert written[0] == written[1] == written[2]
 
 
 def test_rows_keep_their_numbers_when_a_part_lies_in_only_some_blocks(tmp_path):
