@@ -50,6 +50,8 @@ def _options() -> dict[str, Any]:
         "connection_limit": 500,
         "asyncore_use_poll": True,
         "recv_bytes": 2**20,
+        # A download waits once 16 MB are unsent. Below this, those are held in memory and not copied to a file first.
+        "outbuf_overflow": 2**25,
         "max_request_body_size": most_upload_bytes() + FORM_OVERHEAD_BYTES,
         # Django reads X-Forwarded-Proto, and only when WORKBENCH_PUBLIC_URL says that there is an HTTPS proxy.
         "clear_untrusted_proxy_headers": False,
