@@ -1,8 +1,14 @@
 """Lets a task that works for seconds on end notice that its engine was cancelled."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+R = TypeVar("R")
+LOOK_SECONDS = 0.1
 
 _check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 
@@ -19,3 +25,20 @@ def cancelled_by(check: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         _check.reset(token)
+
+
+def unless_cancelled(call: Callable[[], R]) -> R:
+    """For a call that waits for another machine. A cancel leaves it behind, to end at its next `stop_if_cancelled`."""
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A pool's thread would be waited for when Python ends.
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    while not wait([outcome], LOOK_SECONDS).done:
+        stop_if_cancelled()
+    return outcome.result()

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urlsplit
 
+from clustering.engines.cancelling import stop_if_cancelled
 from clustering.errors import SourceError
 from clustering.progress import Progress
 from clustering.sources.access import EVERY_NETWORK, Access, size_text
@@ -75,6 +76,7 @@ def _opener(access: Access) -> urllib.request.OpenerDirector:
 def download(address: str, target: Path, access: Access, progress: Progress) -> LocalFile:
     with target.open("wb") as file:
         for chunk in _chunks(address, access, progress):
+            stop_if_cancelled()
             file.write(chunk)
     parts = urlsplit(address)
     return LocalFile(unquote(PurePosixPath(parts.path).name) or parts.netloc, target)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import takewhile
 from os.path import commonpath
 from pathlib import Path, PurePath, PurePosixPath
@@ -12,7 +13,7 @@ from pathlib import Path, PurePath, PurePosixPath
 import pyarrow as pa
 from pyarrow import fs
 
-from clustering.engines.cancelling import stop_if_cancelled
+from clustering.engines.cancelling import stop_if_cancelled, unless_cancelled
 from clustering.errors import SourceError
 from clustering.progress import Progress
 from clustering.sources.access import Access, size_text
@@ -55,11 +56,11 @@ def locate(
             continue
         check_address(location, access)
         if address[1].lower() in FILE_SYSTEMS:
-            others += _remote_files(address[1].lower(), address[2], address[3], access)
+            others += unless_cancelled(partial(_remote_files, address[1].lower(), address[2], address[3], access))
         else:
             from clustering.sources.download import download  # It loads the HTTP client.
 
-            others.append(download(location, staged(staging), access, progress))
+            others.append(unless_cancelled(partial(download, location, staged(staging), access, progress)))
     paths = list(dict.fromkeys(paths))
     check_file_count(len(paths) + len(others))
     base = commonpath([path.parent for path in paths]) if paths else ""

@@ -5,8 +5,10 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from clustering.engines.cancelling import unless_cancelled
 from clustering.errors import SourceError
 from clustering.sources.binary import open_numpy, open_parquet
 from clustering.sources.delimited import guess_separator, open_delimited
@@ -54,7 +56,7 @@ def open_file(
 ) -> tuple[list[OpenedFile], int]:
     """The tables in a file (an archive may hold several), and the bytes that were unpacked."""
     if isinstance(file, RemoteFile):
-        file = file.fetch(staged(staging))
+        file = unless_cancelled(partial(file.fetch, staged(staging)))
     with about(file.name):
         members = unpack(file, staging, most_bytes)
     opened = []

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import socket
 import threading
 import zipfile
 from contextlib import suppress
@@ -91,6 +92,16 @@ def test_a_cancel_ends_the_search_of_a_folder(tmp_path):
     engine.cancel()
     with pytest.raises(CancelledError):
         import_dataset([tmp_path / "files"], tmp_path / "table", engine)
+
+
+def test_a_cancel_ends_the_wait_for_a_silent_server(tmp_path):
+    engine, callers = LocalEngine(), []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=lambda: (callers.append(server.accept()[0]), engine.cancel())).start()
+        with pytest.raises(CancelledError):
+            import_dataset([f"http://127.0.0.1:{server.getsockname()[1]}/rows.csv"], tmp_path, engine)
+        callers[0].close()
+    assert list(tmp_path.iterdir()) == []
 
 
 def sheet_programs():
