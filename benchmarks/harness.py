@@ -40,7 +40,8 @@ def timed(work: Callable[[], R], repeats: int = 1) -> tuple[float, R]:
 def timed_fairly(work: Callable[[], R], budget: float = 4.0) -> tuple[float, R]:
     """As `timed`, repeating work for about `budget` seconds, so that quick contenders are not judged on a cold run."""
     first, result = timed(work)
-    repeats = min(200, int(budget / first))
+    # A first run may wait for fresh memory, which in a short one shows.
+    repeats = min(200, max(int(budget / first), first < 1))
     return (min(first, timed(work, repeats)[0]) if repeats else first), result
 
 

@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 from benchmarks.features.inputs import Input
-from benchmarks.features.race import Case, Times, measure
+from benchmarks.features.race import Case, Interface, Times, measure
 from benchmarks.features.served import Served
 from benchmarks.harness import begin, duration, show
 from clustering.engines.local import LocalEngine
@@ -19,6 +21,7 @@ LARGER = 10
 FAIR_GROWTH = 12
 """Ten times the rows may take a little more than ten times as long: they are sorted, and outgrow the caches."""
 HEADER = ["Feature", "Input", "Interface", "Ours", "Script", "Speed-up", "Ours at 10×", "Script", "Speed-up", "Growth"]
+SUMMARY_HEADER = ["Interface", "Cases", "Slower at a size", "Median speed-up", "Least", "Most time lost", "Most growth"]
 
 Row = tuple[Case, Times, Times]
 
@@ -49,6 +52,14 @@ def lesser_speed_up(row: Row) -> float:
     return min(row[1].speed_up, row[2].speed_up)
 
 
+def summary(interface: Interface, rows: list[Row]) -> list[object]:
+    speed_ups = [at.speed_up for _, *sizes in rows for at in sizes]
+    slower = sum(lesser_speed_up(row) < 1 for row in rows)
+    most_lost = max(at.ours - at.script for _, *sizes in rows for at in sizes)
+    figures = [f"{median(speed_ups):.2f}×", f"{min(speed_ups):.2f}×", duration(most_lost) if slower else ""]
+    return [interface, len(rows), slower, *figures, f"{max(map(growth, rows)):.1f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     words = f"sections ({', '.join(SECTIONS)}), and words that a case's feature, input and interface must hold"
@@ -71,6 +82,8 @@ def main() -> None:
         for section in SECTIONS:
             if cases := chosen_cases(section, arguments.words):
                 show(section.capitalize(), HEADER, map(race, cases))
+    by_interface = {name: [row for row in rows if row[0].interface == name] for name in get_args(Interface)}
+    show("By interface", SUMMARY_HEADER, (summary(name, own) for name, own in by_interface.items() if own))
     gaps = sorted((row for row in rows if lesser_speed_up(row) < 1 or growth(row) > FAIR_GROWTH), key=lesser_speed_up)
     show(f"Slower than the script, or growing too fast: {len(gaps)} of {len(rows)}", HEADER, map(cells, gaps))
 
