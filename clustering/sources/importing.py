@@ -15,7 +15,7 @@ from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset, Manifest, save_dataset
 from clustering.sources.locating import RemoteFile, locate
 from clustering.sources.notes import import_notes
-from clustering.sources.opening import about, open_file
+from clustering.sources.opening import about, known_headers, open_file
 from clustering.sources.options import ImportOptions
 from clustering.sources.parts import LocalFile, OpenedFile
 from clustering.sources.profiling import summaries_from
@@ -114,9 +114,9 @@ def _open_files(
     access: Access,
 ) -> list[OpenedFile]:
     task = partial(open_file, options, staging, access.most_unpacked_bytes)
-    files: list[OpenedFile] = []
-    unpacked_bytes = 0
-    for opened, n_bytes in in_waves(engine, task, located, "Opening files", progress):
+    ((files, unpacked_bytes),) = in_waves(engine, partial(task, {}), located[:1], "Opening files", progress)
+    others = in_waves(engine, partial(task, known_headers(files[0])), located[1:], "Opening files", progress)
+    for opened, n_bytes in others:
         files += opened
         unpacked_bytes += n_bytes
         check_unpacked_size(unpacked_bytes, access.most_unpacked_bytes)

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -51,10 +51,20 @@ def about(name: str) -> Iterator[None]:
         raise SourceError(f"{name}: There is no permission to read the file.") from None
 
 
+def known_headers(file: OpenedFile) -> dict[str, str]:
+    """The file's first line and its separator, if that line names the columns."""
+    options = file.options
+    is_header = options.format == "delimited" and options.header_row == 1 and file.first_lines
+    return {file.first_lines[0]: options.separator} if is_header and options.separator else {}
+
+
 def open_file(
-    options: ImportOptions, staging: Path, most_bytes: int, file: LocalFile | RemoteFile
+    options: ImportOptions, staging: Path, most_bytes: int, headers: Mapping[str, str], file: LocalFile | RemoteFile
 ) -> tuple[list[OpenedFile], int]:
-    """The tables in a file (an archive may hold several), and the bytes that were unpacked."""
+    """The tables in a file (an archive may hold several), and the bytes that were unpacked.
+
+    A text that starts with one of the `headers` needs no guessing, which for a small one takes longer than reading it.
+    """
     if isinstance(file, RemoteFile):
         file = unless_cancelled(partial(file.fetch, staged(staging)))
     with about(file.name):
@@ -62,11 +72,11 @@ def open_file(
     opened = []
     for member in members:
         with about(member.name):
-            opened.append(_open(member, options, staging))
+            opened.append(_open(member, options, staging, headers))
     return opened, sum(member.path.stat().st_size for member in members if member != file)
 
 
-def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
+def _open(file: LocalFile, options: ImportOptions, staging: Path, headers: Mapping[str, str]) -> OpenedFile:
     form = options.format or binary_format(file.path)
     if form == "parquet":
         return open_parquet(file, options)
@@ -75,6 +85,9 @@ def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
     if form == "excel":
         return open_workbook(file, options, staging)
     text = open_text(file.path, options.encoding, staging)
+    first_lines = [line.rstrip("\r\n")[:SHOWN_CHARACTERS] for line in text.head[:SHOWN_LINES]]
+    if separator := headers.get(first_lines[0]):
+        options = options.model_copy(update={"separator": separator, "header_row": 1})
     form = form or _text_format(text.head, options)
     if form == "noaa_isd":
         opened = open_isd(file.name, text, options)
@@ -84,7 +97,7 @@ def _open(file: LocalFile, options: ImportOptions, staging: Path) -> OpenedFile:
         opened = open_fixed_width(file.name, text, options)
     else:
         opened = open_delimited(file.name, text, options)
-    return replace(opened, first_lines=[line.rstrip("\r\n")[:SHOWN_CHARACTERS] for line in text.head[:SHOWN_LINES]])
+    return replace(opened, first_lines=first_lines)
 
 
 def binary_format(path: Path) -> Format | None:

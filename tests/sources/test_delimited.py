@@ -144,3 +144,12 @@ def test_the_dialect_can_be_stated(read):
 def test_what_is_no_table_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(SourceError, match=f"^file0: .*{cause}"):
         read(content)
+
+
+def test_a_file_under_the_first_ones_header_is_read_alike_and_any_other_is_guessed(load, tmp_path):
+    texts = ["name;city\nAl;Rome\n", "name;city\nLee, Bo, Jr;Bonn, DE\n", "Export\n\ncity,name\nOslo,Cy\nBern,Di\n"]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.csv").write_text(text)
+    values = values_of(load(tmp_path / "*.csv"))
+    assert values["name"] == ["Al", "Lee, Bo, Jr", "Cy", "Di"]
+    assert values["city"] == ["Rome", "Bonn, DE", "Oslo", "Bern"]
