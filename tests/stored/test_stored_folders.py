@@ -13,7 +13,7 @@ from tests.processes import Server
 from tests.stored.make import USER
 from tests.visitor import Visitor
 
-FORMATS = ["format-1"]
+FORMATS = ["format-1", "format-2"]
 
 
 def columns(content):
