@@ -111,6 +111,8 @@ def _write_households(path: Path, size: float) -> None:
 
 def linear(bench: Bench) -> None:
     rows, path = [], bench.folder / "households.txt"
+    _write_households(path, 0.1e9)
+    bench.job(path, HOUSEHOLD_RECIPE, 3)  # These rows need kernels for other types than the warm-up's.
     for size in (0.2e9, 0.8e9, 2e9):
         _write_households(path, size)
         timing = bench.job(path, HOUSEHOLD_RECIPE, 3)

@@ -12,7 +12,7 @@ from joblib import cpu_count
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
-from clustering.engines.cancelling import cancelled_by
+from clustering.engines.cancelling import cancelled_by, stop_if_cancelled
 from clustering.engines.tree import Subtree, merge_all
 
 T = TypeVar("T")
@@ -62,6 +62,7 @@ class LocalEngine(Engine):
 
     def _run(self, task: Callable[[T], R], item: T) -> R:
         self.raise_if_cancelled()
+        stop_if_cancelled()  # This engine may itself be working inside a task of another.
         with cancelled_by(self.raise_if_cancelled):
             return task(item)
 

@@ -1,21 +1,26 @@
-"""Many quick fits on one small table. Its rows stay unordered and unpruned: arranging them takes longer than a fit."""
+"""Many quick fits on one sample."""
 
+from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
 
 from clustering.engines.local import LocalEngine
 from clustering.engines.store import Held
+from clustering.kmeans.arranging import arrange, array_blocks
+from clustering.kmeans.arrays import nearest_centers
 from clustering.kmeans.assigning import nearest_labels
 from clustering.kmeans.blocks import Block, Points, pack_plainly
 from clustering.kmeans.frame import fit_frame
-from clustering.kmeans.greedy import greedy_seeds
 from clustering.kmeans.lloyd import Descent, lloyd
-from clustering.kmeans.pruning import UNPRUNED, lay_out
+from clustering.kmeans.pruning import UNPRUNED, Pruning, lay_out
 from clustering.kmeans.refining import breathe
+from clustering.kmeans.seeding import seed
 from clustering.kmeans.stepping import StopRule
 
 FRAME_ROWS = 32
+MANY_CENTERS = 150
+"""With fewer, the rows stay unordered and unpruned: arranging them would take longer than the fit."""
 STARTS, BREATHS = 3, 1
 STRICT = StopRule(100, tol=2.5e-5)
 """A refit that stopped early would stay near the centres that it began with."""
@@ -28,29 +33,38 @@ class Refitter:
     def __init__(self, X: np.ndarray) -> None:
         self._X, self._engine = X, LocalEngine(1)
         self._frame = fit_frame(X[:: 1 + len(X) // FRAME_ROWS], float(max(X.max(), -X.min())), fits_float32=False)
-        self._all_rows = pack_plainly(X, self._frame)
 
     def refit(self, weights: np.ndarray, centers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each row's label in the better of a fresh search and a descent from `centers`, under other weights.
 
-        The rows are distinct. Where fewer than k of them have a weight, each is a cluster.
+        The rows are distinct. Where no more than k of them have a weight, each is a cluster.
         """
-        rows = np.flatnonzero(weights)
-        if len(rows) > len(centers):
-            block = pack_plainly(self._X[rows], self._frame)._replace(weights=weights[rows])
-            points, cost = self._points(block), attrgetter("cost")
-            start = min((self._from_seeds(block, len(centers), STRICT, rng) for _ in range(STARTS)), key=cost)
-            optima = breathe(self._engine, points, start.centers, BREATHS, STRICT, UNPRUNED, rng)
-            centers = min(*optima, lloyd(self._engine, points, centers, STRICT, UNPRUNED), key=cost).centers
-        else:
-            centers = self._X[rows]
-        return nearest_labels(self._all_rows, lay_out(centers, centers[:0], self._frame, UNPRUNED))
+        rows, k, cost = np.flatnonzero(weights), len(centers), attrgetter("cost")
+        if len(rows) <= k:
+            return nearest_centers(self._X, self._X[rows])
+        points, pruning = self._points(self._X[rows], weights[rows], k)
+        # Among many centres luck evens out, and further starts gain nothing.
+        starts = [self._from_seeds(points, k, STRICT, pruning, rng) for _ in range(1 if k >= MANY_CENTERS else STARTS)]
+        optima = breathe(self._engine, points, min(starts, key=cost).centers, BREATHS, STRICT, pruning, rng)
+        best = min(*optima, lloyd(self._engine, points, centers, STRICT, pruning), key=cost).centers
+        if k >= MANY_CENTERS:
+            return nearest_centers(self._X, best)
+        return nearest_labels(self._all_rows, lay_out(best, best[:0], self._frame, UNPRUNED))
 
     def rough_sse(self, k: int, rng: np.random.Generator) -> float:
-        return self._from_seeds(self._all_rows, k, ROUGH, rng).cost
+        points, pruning = self._points(self._X, np.ones(len(self._X)), k)
+        return self._from_seeds(points, k, ROUGH, pruning, rng).cost
 
-    def _from_seeds(self, block: Block, k: int, rule: StopRule, rng: np.random.Generator) -> Descent:
-        return lloyd(self._engine, self._points(block), greedy_seeds(block, self._frame, k, rng), rule, UNPRUNED)
+    @cached_property
+    def _all_rows(self) -> Block:
+        return pack_plainly(self._X, self._frame)
 
-    def _points(self, block: Block) -> Points:
-        return Points([Held(block)], [len(block.weights)], self._frame)
+    def _points(self, X: np.ndarray, weights: np.ndarray, k: int) -> tuple[Points, Pruning]:
+        if k >= MANY_CENTERS:
+            return arrange(self._engine, array_blocks(X, weights)).points, Pruning(True, True)
+        return Points([Held(pack_plainly(X, self._frame)._replace(weights=weights))], [len(X)], self._frame), UNPRUNED
+
+    def _from_seeds(
+        self, points: Points, k: int, rule: StopRule, pruning: Pruning, rng: np.random.Generator
+    ) -> Descent:
+        return lloyd(self._engine, points, seed(self._engine, points, k, "lsh", pruning, rng), rule, pruning)

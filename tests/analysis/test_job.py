@@ -93,6 +93,16 @@ def test_above_k_100_stability_comes_on_request(tmp_path):
     assert Result(tmp_path).solution(101).clusters["stability"].null_count == 0
 
 
+def test_many_clear_clusters_are_stable_and_a_cancel_reaches_into_their_refits(tmp_path, monkeypatch):
+    solve(tmp_path, blobs([(x, y) for x in range(0, 320, 20) for y in range(0, 200, 20)], 20), [160])
+    with monkeypatch.context() as patch, LocalEngine() as engine, pytest.raises(CancelledError):  # noqa: PT012
+        patch.setattr("clustering.analysis.evidence.agreement", lambda *_: engine.cancel() or (1, np.ones(160)))
+        add_evidence(tmp_path, [160], engine=engine)
+    with LocalEngine() as engine:
+        add_evidence(tmp_path, [160], engine=engine)
+    assert Result(tmp_path).solution(160).evidence.stability == 1
+
+
 @pytest.mark.parametrize("mode", ["only", "without"])
 def test_a_run_on_some_clusters_of_another_fits_its_scaling_to_them(tmp_path, mode):
     X, recipe = blobs(CORNERS, [80, 60, 40, 20]), rules(["x1", "x2"], "standard")
