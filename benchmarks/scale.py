@@ -111,11 +111,11 @@ def _write_households(path: Path, size: float) -> None:
 
 def linear(bench: Bench) -> None:
     rows, path = [], bench.folder / "households.txt"
-    _write_households(path, 0.1e9)
-    bench.job(path, HOUSEHOLD_RECIPE, 3)  # These rows need kernels for other types than the warm-up's.
-    for size in (0.2e9, 0.8e9, 2e9):
+    # The first run on these rows compiles kernels, and a short one is the most easily disturbed.
+    for size, repeats in ((0.2e9, 4), (0.8e9, 1), (2e9, 1)):
         _write_households(path, size)
-        timing = bench.job(path, HOUSEHOLD_RECIPE, 3)
+        timings = [bench.job(path, HOUSEHOLD_RECIPE, 3) for _ in range(repeats)]
+        timing = min(timings, key=lambda each: each.importing + each.running)
         n, times = timing.result.info.n_rows, (timing.importing, timing.running)
         rows.append([f"{size / 1e9:g} GB", f"{n:,}", *map(duration, times), f"{sum(times) / n * 1e9:.0f} ns"])
     path.unlink()
