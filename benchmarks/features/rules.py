@@ -163,7 +163,8 @@ def recipe_for(rules: Rules, data: Input) -> Recipe:
 
 
 def parquet_files(data: Input) -> list[Path]:
-    return [data.dataset.folder / block.file for block in data.dataset.manifest.blocks]
+    """Uncompressed, which Polars reads fastest."""
+    return [data.written("-plain.parquet", partial(pl.DataFrame.write_parquet, compression="uncompressed"))]
 
 
 def alike(prepared: Prepared, theirs: np.ndarray) -> bool:

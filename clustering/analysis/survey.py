@@ -25,7 +25,7 @@ from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.prepared import Prepared, PreparedBlock
 from clustering.recipes.rows import columns_of
-from clustering.sources.columns import is_narrow
+from clustering.sources.packing import is_narrow
 
 MOST_LEVELS = 50
 LEVELS_TRACKED = 2_000

@@ -18,6 +18,11 @@ def stop_if_cancelled() -> None:
     _check.get()()
 
 
+def current_check() -> Callable[[], None]:
+    """What `stop_if_cancelled` calls here, for use on other threads."""
+    return _check.get()
+
+
 @contextmanager
 def cancelled_by(check: Callable[[], None]) -> Iterator[None]:
     token = _check.set(check)

@@ -1,6 +1,5 @@
 """The engine on this process's threads. Kernels, DuckDB and Arrow release the GIL."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +11,8 @@ from joblib import cpu_count
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
-from clustering.engines.cancelling import cancelled_by, stop_if_cancelled
+from clustering.engines.cancelling import cancelled_by, current_check
+from clustering.engines.sharing import helped_by
 from clustering.engines.tree import Subtree, merge_all
 
 T = TypeVar("T")
@@ -32,7 +32,8 @@ class LocalEngine(Engine):
     def __init__(self, threads: int | None = None, scratch: Path | None = None) -> None:
         super().__init__(new_store(scratch))
         self.slots = threads or usable_cores()
-        self.outer_cancelled: threading.Event | None = None
+        # This engine may itself be working inside a task of another.
+        self._raise_if_outer_cancelled = current_check()
         self._pool: ThreadPoolExecutor | None = None
 
     def map(self, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -46,11 +47,10 @@ class LocalEngine(Engine):
     def spread(self, job: Callable[[Engine, T], R], items: Sequence[T]) -> Iterator[R]:
         # A second thread lets the longest job use a core that the others have left.
         threads_each = max(min(2, self.slots), self.slots // max(1, len(items)))
-        return self._results(partial(run_job, job, threads_each, self.cancelled), items)
+        return self._results(partial(run_job, job, threads_each), items)
 
     def raise_if_cancelled(self) -> None:
-        if self.outer_cancelled and self.outer_cancelled.is_set():
-            self.cancel()
+        self._raise_if_outer_cancelled()
         super().raise_if_cancelled()
 
     def close(self) -> None:
@@ -62,20 +62,22 @@ class LocalEngine(Engine):
 
     def _run(self, task: Callable[[T], R], item: T) -> R:
         self.raise_if_cancelled()
-        stop_if_cancelled()  # This engine may itself be working inside a task of another.
-        with cancelled_by(self.raise_if_cancelled):
+        with cancelled_by(self.raise_if_cancelled), helped_by(self._submit, self.slots - 1):
             return task(item)
+
+    def _submit(self, call: Callable[[], R]) -> Future[R]:
+        self._pool = self._pool or ThreadPoolExecutor(self.slots, thread_name_prefix="clustering")
+        return self._pool.submit(call)
 
     def _results(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         if self.slots == 1 or len(items) == 1:
             yield from (self._run(task, item) for item in items)
             return
-        self._pool = self._pool or ThreadPoolExecutor(self.slots, thread_name_prefix="clustering")
         # A bounded queue keeps unmerged results from piling up.
         pending: deque[Future[R]] = deque()
         try:
             for item in items:
-                pending.append(self._pool.submit(self._run, task, item))
+                pending.append(self._submit(partial(self._run, task, item)))
                 if len(pending) > TASKS_AHEAD_PER_THREAD * self.slots:
                     yield pending.popleft().result()
             while pending:
@@ -85,8 +87,7 @@ class LocalEngine(Engine):
                 future.cancel()
 
 
-def run_job(job: Callable[[Engine, T], R], threads: int, cancelled: threading.Event | None, item: T) -> R:
+def run_job(job: Callable[[Engine, T], R], threads: int, item: T) -> R:
     """Run one job of `Engine.spread` on threads of its own."""
     with LocalEngine(threads) as engine, one_blas_thread():
-        engine.outer_cancelled = cancelled
         return job(engine, item)

@@ -99,7 +99,7 @@ class SparkEngine(Engine):
         for start in range(0, len(items), self.slots):
             wave = items[start : start + self.slots]
             threads_each = max(1, self.context.defaultParallelism // len(wave)) if self.is_one_machine else 1
-            yield from self.map(partial(run_job, job, threads_each, None), wave)
+            yield from self.map(partial(run_job, job, threads_each), wave)
 
     def cancel(self) -> None:
         super().cancel()

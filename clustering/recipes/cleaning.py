@@ -13,7 +13,7 @@ from clustering.recipes.expressions import Expression, evaluate
 from clustering.recipes.plan import Plan, Stage
 from clustering.recipes.rows import Rows, as_floats, as_mask
 from clustering.recipes.schema import ColumnRule, Value
-from clustering.sources.columns import is_narrow
+from clustering.sources.packing import is_narrow, unpacked
 from clustering.sources.table import ARROW_TYPES, Block, Column
 
 SAMPLE_STREAM = 0x5A
@@ -25,7 +25,7 @@ def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     _let_malloc_reuse_memory()
     untouched = plan.untouched
     narrow = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
-    read = zip(plan.inputs, block.read(spellings, narrow).columns, strict=True)
+    read = zip(plan.inputs, unpacked(block.read_packed(spellings), narrow).columns, strict=True)
     columns = {wanted.name: _as_kind(wanted, values) for wanted, values in read}
     return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from clustering.recipes.rows import Tally, take
+from clustering.recipes.rows import Tally
 from clustering.recipes.sql import quote, select
+from clustering.sources.packing import take
 
 ROWS_PER_PART = 500_000
 CELLS_PER_PART = 10_000_000

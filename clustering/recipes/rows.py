@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.sources.packing import take
+
 
 @dataclass
 class Tally:
@@ -135,11 +137,6 @@ def _read_then(read: Callable[[Any], Rows], step: Callable[[Rows], Rows], block:
 
 def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table.column_names, table.columns, strict=True))
-
-
-def take(table: pa.Table, positions: np.ndarray) -> pa.Table:
-    """Of rows that are known to exist. Unchecked, this is several times as fast as Arrow's filter."""
-    return pc.take(table, positions, boundscheck=False)
 
 
 def as_mask(condition: pa.ChunkedArray) -> np.ndarray:

@@ -15,8 +15,9 @@ from clustering.recipes.columns import NUMERIC
 from clustering.recipes.date_parts import for_each_day
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
-from clustering.recipes.rows import Rows, as_mask, columns_of, take
+from clustering.recipes.rows import Rows, as_mask, columns_of
 from clustering.recipes.schema import MAX_PARTS, Split
+from clustering.sources.packing import take
 from clustering.sources.table import Column
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}

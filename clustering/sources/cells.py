@@ -13,6 +13,7 @@ from clustering.sources import numerals
 from clustering.sources.columns import kind_of
 from clustering.sources.moments import MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
 from clustering.sources.options import DecimalMark
+from clustering.sources.packing import take, whole
 from clustering.sources.plain import Plain, cast_to, form_of
 from clustering.sources.readings import Reading
 from clustering.sources.table import ARROW_TYPES
@@ -84,7 +85,10 @@ class TextCells:
         return self._numerals[decimal]
 
     def per_row(self, values: pa.Array) -> pa.Array:
-        return values if self.indices is None else values.take(self.indices)
+        return values if self.indices is None else take(values, self.indices)
+
+    def _as_column(self, values: pa.Array) -> pa.Array:
+        return values if self.indices is None else pa.DictionaryArray.from_arrays(self.indices, values, safe=False)
 
     def count(self, mask: pa.Array) -> int:
         if self.indices is None or not mask.true_count:
@@ -97,11 +101,11 @@ class TextCells:
         return pc.if_else(pc.and_(pc.greater_equal(clocks, 0), pc.less(clocks, MICROSECONDS_PER_DAY)), clocks, None)
 
     def values(self, reading: Reading) -> tuple[pa.Array, np.ndarray]:
-        """The typed column, and the positions of the cells that do not fit."""
+        """The typed column, to be `packed`, and the positions of the cells that do not fit."""
         stop_if_cancelled()
         nowhere = np.empty(0, int)
         if reading.kind == "text":
-            return self.per_row(self._texts(reading.keeps_na)), nowhere
+            return self._as_column(self._texts(reading.keeps_na)), nowhere
         unreadable = nowhere
         typed = self.plain.read_as(reading) if self.plain else None
         if typed is None:
@@ -110,7 +114,7 @@ class TextCells:
                 unreadable = pc.indices_nonzero(self.per_row(pc.and_(typed.is_null(), self.present.is_valid())))
         if reading.kind in ("integer", "number"):
             typed = _without_codes(typed, self.markers, reading.decimal)
-        return self.per_row(typed), np.asarray(unreadable, int)
+        return self._as_column(typed), np.asarray(unreadable, int)
 
     def _texts(self, keeps_na: bool) -> pa.Array:
         if self.markers is not None or self.present.null_count == self.raw.null_count:
@@ -160,5 +164,5 @@ def _without_codes(numbers: pa.Array, markers: tuple[str, ...] | None, decimal: 
 
 
 def cells_of(column: pa.ChunkedArray, lines: np.ndarray, markers: tuple[str, ...] | None) -> TextCells | TypedCells:
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    array = whole(column)
     return (TextCells if pa.types.is_string(array.type) else TypedCells)(array, lines, markers)

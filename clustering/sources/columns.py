@@ -3,21 +3,19 @@
 import json
 import math
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustering.errors import SourceError
+from clustering.sources.packing import whole
 from clustering.sources.table import ARROW_TYPES, Kind
 
 MOST_COLUMNS = 10_000
 MOST_BLOCK_ROWS = 2**17
 MOST_BLOCK_CELLS = 2**23
-NARROW_TYPE_IDS = {
-    pa.type_for_alias(name).id for name in ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32")
-}
 
 
 def rows_per_block(n_columns: int) -> int:
@@ -57,27 +55,12 @@ def kind_of(arrow_type: pa.DataType) -> Kind:
     return next(kind for kind, known in ARROW_TYPES.items() if known == arrow_type)
 
 
-def widen(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
-    """Narrow numbers are stored as they came, and become 64 bits wide when read, except in the `narrow` columns."""
-    if NARROW_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
-        return rows
-    columns = [
-        column.cast(ARROW_TYPES[kind_of(column.type)]) if is_narrow(column) and name not in narrow else column
-        for name, column in zip(rows.column_names, rows.columns, strict=True)
-    ]
-    return pa.table(columns, names=rows.column_names)
-
-
-def is_narrow(column: pa.ChunkedArray) -> bool:
-    return column.type.id in NARROW_TYPE_IDS
-
-
 def flatten(rows: pa.Table) -> pa.Table:
     """One plain column for each field of a struct and each position in a list of numbers."""
     named = [
         pair
         for name, column in zip(rows.column_names, rows.columns, strict=True)
-        for pair in _plain_columns(name, column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
+        for pair in _plain_columns(name, whole(column))
     ]
     return pa.table([column for _, column in named], names=unique_names(name for name, _ in named))
 

@@ -1,7 +1,7 @@
-"""An imported table on disk: Parquet blocks, a sample, the rejects and a manifest. The folder can be moved."""
+"""An imported table on disk: Arrow blocks, a sample, the rejects and a manifest. The folder can be moved."""
 
 import csv
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -13,11 +13,10 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from clustering.errors import SourceError
-from clustering.sources.columns import widen
 from clustering.sources.options import ImportOptions
 from clustering.sources.scanning import HEAD_ROWS
 from clustering.sources.summary import ColumnSummary
-from clustering.sources.table import Column, Table
+from clustering.sources.table import Block, Column, Table
 
 MANIFEST = "manifest.json"
 SAMPLE = "sample.arrow"
@@ -35,7 +34,7 @@ class StoredBlock(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     files: tuple[str, ...]
     options: ImportOptions
     """As given, with the guesses for the first file filled in."""
@@ -62,24 +61,33 @@ class Manifest(BaseModel):
 
 
 @dataclass(frozen=True)
-class ParquetBlock:
-    first_row: int
-    n_rows: int
+class FileBlock(Block):
     path: Path
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
         try:
-            with pq.ParquetFile(self.path, pre_buffer=False) as file:
-                return widen(file.read(list(columns), use_threads=False).select(list(columns)), narrow)
+            if self.path.suffix == ".parquet":  # Up to format 2.
+                with pq.ParquetFile(self.path, pre_buffer=False) as file:
+                    return file.read(list(columns), use_threads=False).select(list(columns))
+            return map_rows(self.path).select(list(columns))
         except FileNotFoundError:
             raise SourceError("The dataset's files are gone: it was deleted or imported again.") from None
 
 
+def save_rows(rows: pa.Table, path: Path) -> None:
+    """Uncompressed, so that reading them costs next to nothing."""
+    with pa.output_stream(path, buffer_size=2**18) as file, pa.ipc.new_file(file, rows.schema) as writer:
+        writer.write_table(rows)
+
+
+def map_rows(path: Path) -> pa.Table:
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
 def stored_table(folder: Path, columns: Sequence[Column], blocks: Sequence[StoredBlock]) -> Table:
     starts = accumulate((block.n_rows for block in blocks), initial=0)
-    handles = (
-        ParquetBlock(start, block.n_rows, folder / block.file) for start, block in zip(starts, blocks, strict=False)
-    )
+    handles = (FileBlock(start, each.n_rows, folder / each.file) for start, each in zip(starts, blocks, strict=False))
     return Table(tuple(columns), tuple(handles))
 
 
@@ -99,10 +107,10 @@ class Dataset:
 
     def sample(self) -> pa.Table:
         """A uniform sample in row order, or the whole table if it is small."""
-        return self._mapped(SAMPLE)
+        return map_rows(self.folder / SAMPLE)
 
     def head(self, n_rows: int = HEAD_ROWS) -> pa.Table:
-        return self._mapped(HEAD).slice(0, n_rows)
+        return map_rows(self.folder / HEAD).slice(0, n_rows)
 
     def rejects(self) -> Iterator[list[str]]:
         """Each rejected row and unreadable cell, as the values of `REJECT_COLUMNS`."""
@@ -110,14 +118,10 @@ class Dataset:
             with (self.folder / name).open(encoding="utf-8", newline="") as file:
                 yield from csv.reader(file)
 
-    def _mapped(self, name: str) -> pa.Table:
-        return pa.ipc.open_file(pa.memory_map(str(self.folder / name))).read_all()
-
 
 def save_dataset(folder: Path, manifest: Manifest, sample: pa.Table, head: pa.Table) -> Dataset:
-    for name, rows in ((SAMPLE, sample), (HEAD, head)):
-        with pa.ipc.new_file(str(folder / name), rows.schema) as writer:
-            writer.write_table(rows)
+    save_rows(sample, folder / SAMPLE)
+    save_rows(head, folder / HEAD)
     (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
     return Dataset(folder, manifest)
 

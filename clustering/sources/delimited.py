@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from clustering.engines.cancelling import stop_if_cancelled
+from clustering.engines.sharing import side_by_side
 from clustering.sources.columns import rows_per_block
 from clustering.sources.header import Row, find_header, shape_of
 from clustering.sources.options import SPACES, ImportOptions
@@ -124,9 +125,13 @@ class DelimitedPart(TextPart):
     names: list[str]
 
     def read(self) -> Iterator[Cells]:
+        pieces = side_by_side(DelimitedPart._parsed, [replace(self, span=piece) for piece in self.span.pieces])
+        yield only_data_rows(Cells.joined(pieces), self.span)
+
+    def _parsed(self) -> Cells:
         content = self.span.read()
         cells = None if self.dialect.padded else self._quickly_parsed(content)
-        yield only_data_rows(cells or self._fitted(self._rows(content.decode(), self.span.first_line)), self.span)
+        return cells or self._fitted(self._rows(content.decode(), self.span.first_line))
 
     def _quickly_parsed(self, content: bytes) -> Cells | None:
         """By Arrow, but for rows with too few or too many cells. `None` if it sees other records than we do."""
@@ -180,7 +185,7 @@ class DelimitedPart(TextPart):
 
     def _chunk_bytes(self) -> int:
         """Small enough for the cache, with a few hundred rows at least."""
-        return min(MOST_SPAN_BYTES, max(2**19, 512 * (self.span.end - self.span.start) // self.span.n_lines))
+        return min(MOST_SPAN_BYTES, max(2**19, 512 * self.span.n_bytes // self.span.n_lines))
 
     def _rows(self, text: str, first_line: int) -> Iterator[Row]:
         return self.dialect.rows(io.StringIO(text, newline=""), first_line)

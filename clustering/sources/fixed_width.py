@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.sharing import side_by_side
 from clustering.sources import numerals
 from clustering.sources.columns import default_name, rows_per_block, texts_between, unique_names
 from clustering.sources.header import Row, find_header
@@ -55,11 +56,14 @@ class FixedWidthPart(TextPart):
     layout: tuple[LayoutField, ...]
 
     def read(self) -> Iterator[Cells]:
-        records, lines = filled_lines(self.span)
+        yield Cells.joined(side_by_side(self._cells, self.span.pieces))
+
+    def _cells(self, piece: Span) -> Cells:
+        records, lines = filled_lines(piece)
         rejects: list[Reject] = []
         cut = cutter(records)
         columns = {field.name: read_field(cut, lines, field, rejects) for field in self.layout}
-        yield Cells(pa.table(columns), lines, rejects)
+        return Cells(pa.table(columns), lines, rejects)
 
 
 def filled_lines(span: Span) -> tuple[pa.Array, np.ndarray]:

@@ -23,23 +23,20 @@ from clustering.sources.columns import (
     matrix_columns,
     rows_per_block,
     unique_names,
-    widen,
 )
-from clustering.sources.table import Column, Table
+from clustering.sources.table import Block, Column, Table
 
 
 @dataclass(frozen=True)
-class ArrayBlock:
-    first_row: int
-    n_rows: int
+class ArrayBlock(Block):
     matrix: Ref[np.ndarray]
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
         matrix = self.matrix.get()
         positions = [_positions(matrix.shape[1])[name] for name in columns]
         if positions != list(range(matrix.shape[1])):
             matrix = matrix[:, positions]
-        return widen(pa.table(matrix_columns(matrix), names=list(columns)), narrow)
+        return pa.table(matrix_columns(matrix), names=list(columns))
 
 
 @cache
@@ -48,13 +45,11 @@ def _positions(n_columns: int) -> dict[str, int]:
 
 
 @dataclass(frozen=True)
-class ArrowBlock:
-    first_row: int
-    n_rows: int
+class ArrowBlock(Block):
     rows: Ref[pa.Table]
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
-        return widen(self.rows.get().select(list(columns)), narrow)
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
+        return self.rows.get().select(list(columns))
 
 
 def table_from(data: Any, engine: Engine, block_rows: int | None = None, needed: Collection[str] = ()) -> Table:

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
-from clustering.sources.dataset import Dataset
+from clustering.sources.dataset import Dataset, map_rows
+from clustering.sources.packing import unpacked
 from clustering.sources.parts import staged
 from clustering.sources.scanning import content_hash, scan
 
@@ -42,7 +43,7 @@ def check_data_hash(dataset: Dataset, expected: str) -> None:
 def _format_1_hash(dataset: Dataset) -> str:
     """It comes out as it was under the same version of PyArrow."""
     digests = hashlib.sha256()
-    for path in sorted(dataset.folder.glob("*.parquet")):
+    for path in sorted(dataset.folder.glob("*-*.arrow")):
         for rows in _format_1_blocks(path, has_file_column=len(dataset.manifest.files) > 1):
             repetitive = [name for name in rows.column_names if len(rows[name][:2048].unique()) < 1800]
             sink = pa.BufferOutputStream()
@@ -55,7 +56,8 @@ def _format_1_hash(dataset: Dataset) -> str:
 
 def _format_1_blocks(path: Path, has_file_column: bool) -> Iterator[pa.Table]:
     """Small files did not share a block."""
-    rows = pq.ParquetFile(path).read().combine_chunks()
+    packed = map_rows(path)
+    rows = unpacked(packed, narrow=packed.column_names).combine_chunks()
     ends = [rows.num_rows]
     if has_file_column and rows.num_rows:
         ends = pc.run_end_encode(rows.columns[-1].chunk(0)).run_ends.to_pylist()

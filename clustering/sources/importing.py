@@ -1,4 +1,4 @@
-"""Files and addresses, imported once into typed Parquet."""
+"""Files and addresses, imported once into typed blocks."""
 
 import tempfile
 from collections import Counter

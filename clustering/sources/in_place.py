@@ -1,6 +1,6 @@
 """Parquet files that already have the wanted types, read where they lie. It spares a single pass the import."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -14,36 +14,35 @@ from clustering.errors import SourceError
 from clustering.sources.access import Access
 from clustering.sources.binary import ParquetPart, open_parquet, reading_parquet
 from clustering.sources.cells import cells_of
-from clustering.sources.columns import flatten, kind_of, rows_per_block, unique_names, widen
+from clustering.sources.columns import flatten, kind_of, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
+from clustering.sources.packing import packed
 from clustering.sources.parts import LocalFile
 from clustering.sources.readings import Reading
-from clustering.sources.table import Column, Kind, Table
+from clustering.sources.table import Block, Column, Kind, Table
 from clustering.sources.weighing import evidence_of
 
 MOST_CELLS_AT_ONCE = 2**26
 
 
 @dataclass(frozen=True)
-class RowGroups:
-    first_row: int
-    n_rows: int
+class RowGroups(Block):
     path: Path
     row_groups: range
     spellings: dict[str, str]
     """The file's own name for each column."""
     options: ImportOptions
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
         spellings = [self.spellings[name] for name in columns]
         with about(self.path.name), reading_parquet(self.path) as parquet:
             rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=False).select(spellings)
             if rows.num_rows != self.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)
-        cells = zip(columns, widen(flatten(rows).rename_columns(columns), narrow).columns, strict=True)
+        cells = zip(columns, flatten(rows).columns, strict=True)
         return pa.table({name: self._tidied(name, column) for name, column in cells})
 
     def _tidied(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
@@ -53,19 +52,17 @@ class RowGroups:
         cells = cells_of(column, np.arange(self.n_rows), None)
         has_na = pc.any(pc.equal(column, "NA")).as_py()
         keeps_na = self.options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
-        return cells.values(Reading("text", keeps_na=bool(keeps_na)))[0]
+        return packed(cells.values(Reading("text", keeps_na=bool(keeps_na)))[0])
 
 
 @dataclass(frozen=True)
-class SharedBlock:
+class SharedBlock(Block):
     """Small files share one, as each block has a fixed cost."""
 
-    first_row: int
-    n_rows: int
     parts: Sequence[RowGroups]
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
-        tables = [part.read(columns, narrow) for part in self.parts]
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
+        tables = [part.read(columns) for part in self.parts]
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 

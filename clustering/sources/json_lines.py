@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from clustering.engines.cancelling import stop_if_cancelled
+from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import size_text
 from clustering.sources.columns import as_text, check_width, flatten, rows_per_block
 from clustering.sources.options import ImportOptions
 from clustering.sources.parts import Cells, OpenedFile, Reject, staged
-from clustering.sources.text import TextFile, TextPart, open_text
+from clustering.sources.text import Span, TextFile, TextPart, open_text
 
 MOST_DOCUMENT_BYTES = 200 * 10**6
 MOST_DEPTH = 20
@@ -99,23 +101,20 @@ def _records_in(document: Any) -> list[Any]:
 @dataclass(frozen=True)
 class JsonPart(TextPart):
     def read(self) -> Iterator[Cells]:
-        content = self.span.read()
-        cells = self._regular_cells(content, SCHEMA_LINES) or self._regular_cells(content, self.span.n_lines)
-        yield cells or self._mixed_cells(content.decode())
+        pieces = side_by_side(Span.read, self.span.pieces)
+        cells = self._regular_cells(pieces, SCHEMA_LINES) or self._regular_cells(pieces, self.span.n_lines)
+        yield cells or self._mixed_cells(b"".join(pieces).decode())
 
-    def _regular_cells(self, content: bytes, n_schema_lines: int) -> Cells | None:
+    def _regular_cells(self, pieces: list[bytes], n_schema_lines: int) -> Cells | None:
         """Arrow's quick parser, if all lines fit the keys and types of the first ones.
 
         Stating these keeps Arrow from guessing at dates, and from making a column for each of endless keys.
         """
         try:
-            record_type = pa.infer_type(
-                [_parsed(line.decode()) for line in islice(io.BytesIO(content), n_schema_lines)]
-            )
+            lines = islice(chain.from_iterable(map(io.BytesIO, pieces)), n_schema_lines)
+            record_type = pa.infer_type([_parsed(line.decode()) for line in lines])
             check_width(_n_leaves(record_type))
-            settings = arrow_json.ParseOptions(pa.schema(record_type), unexpected_field_behavior="error")
-            whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-            rows = flatten(arrow_json.read_json(pa.BufferReader(content), whole, settings))
+            rows = flatten(pa.concat_tables(side_by_side(partial(_rows_with, pa.schema(record_type)), pieces)))
         except (pa.ArrowException, ValueError, TypeError):
             return None
         is_whole = rows.num_rows == self.span.n_lines
@@ -139,6 +138,12 @@ class JsonPart(TextPart):
         check_width(len(names))
         rows = pa.table({name: _column([record.get(name) for record in records]) for name in names})
         return Cells(flatten(rows), np.array(lines, int), rejects)
+
+
+def _rows_with(schema: pa.Schema, content: bytes) -> pa.Table:
+    at_once = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+    settings = arrow_json.ParseOptions(schema, unexpected_field_behavior="error")
+    return arrow_json.read_json(pa.BufferReader(content), at_once, settings)
 
 
 def _n_leaves(arrow_type: pa.DataType) -> int:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.sharing import side_by_side
 from clustering.sources.columns import MOST_BLOCK_ROWS
 from clustering.sources.fixed_width import cutter, filled_lines, read_field
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.table import Kind
-from clustering.sources.text import TextFile, TextPart
+from clustering.sources.text import Span, TextFile, TextPart
 
 RECORD = r"^\d{4}\w{6}\d{17}.[+-]\d{5}[+-]\d{6}.{5}[+-]\d{4}.{54}"
 STATION = LayoutField(name="station", start=5, end=10)
@@ -55,7 +56,10 @@ class IsdPart(TextPart):
     keep_suspect: bool
 
     def read(self) -> Iterator[Cells]:
-        records, lines = filled_lines(self.span)
+        yield Cells.joined(side_by_side(self._cells, self.span.pieces))
+
+    def _cells(self, piece: Span) -> Cells:
+        records, lines = filled_lines(piece)
         is_whole = pc.match_substring_regex(records, RECORD)
         rejects = [
             Reject(int(lines[at]), "", "is not a whole ISD record", records[at].as_py())
@@ -71,7 +75,7 @@ class IsdPart(TextPart):
             if not self.keep_suspect:
                 is_suspect = pc.is_in(quality, pa.array(SUSPECT_OR_ERRONEOUS))
                 columns[field.name] = pc.if_else(is_suspect, None, columns[field.name])
-        yield Cells(pa.table(columns), lines, rejects)
+        return Cells(pa.table(columns), lines, rejects)
 
 
 def _iso_moments(digits: pa.Array) -> pa.Array:

@@ -42,6 +42,15 @@ class Cells:
     rejects: Sequence[Reject] = ()
     short_rows: int = 0
 
+    @classmethod
+    def joined(cls, pieces: Sequence["Cells"]) -> "Cells":
+        return cls(
+            pa.concat_tables(piece.rows for piece in pieces),
+            np.concatenate([piece.lines for piece in pieces]),
+            [reject for piece in pieces for reject in piece.rejects],
+            sum(piece.short_rows for piece in pieces),
+        )
+
 
 class Part(Protocol):
     @property

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from clustering.engines.base import Engine
 from clustering.engines.blas import one_blas_thread
+from clustering.engines.sharing import side_by_side
 from clustering.sources.hints import hints_for, missing_codes, near_duplicates
 from clustering.sources.scanning import SKETCH_SIZE, Scan, Totals, run_starts, scan, stored_numbers
 from clustering.sources.summary import ColumnSummary, Level
@@ -30,7 +31,8 @@ def summarise(table: Table, engine: Engine) -> tuple[tuple[ColumnSummary, ...], 
 def summaries_from(table: Table, scanned: Scan) -> tuple[ColumnSummary, ...]:
     n_rows, samples = table.n_rows, [column.chunk(0) for column in scanned.sample.columns]
     with one_blas_thread():
-        found = [_summary(*about, n_rows) for about in zip(table.columns, scanned.totals, samples, strict=True)]
+        columns = zip(table.columns, scanned.totals, samples, strict=True)
+        found = side_by_side(lambda column: _summary(*column, n_rows), columns, len(scanned.sample))
         measures = [(summary, sample) for (summary, _), sample in zip(found, samples, strict=True) if summary.sd]
         originals = near_duplicates({summary.name: _without_codes(summary, sample) for summary, sample in measures})
     summaries = []

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from clustering.engines.base import Engine
+from clustering.engines.sharing import side_by_side
+from clustering.sources.packing import encoded, take, unpacked, whole
 from clustering.sources.table import Block, Table
 
 MOST_SAMPLE_ROWS = 20_000
@@ -66,7 +68,7 @@ def content_hash(table: Table, scanned: Scan) -> str:
 def stored_numbers(values: pa.Array) -> np.ndarray:
     """Of a column without nulls or text: floats, or else integers, with dates in days and times in microseconds."""
     if pa.types.is_floating(values.type):
-        return values.to_numpy() + 0.0  # This turns -0.0 into 0.0.
+        return np.add(values.to_numpy(), 0.0, dtype=np.float64)  # This turns -0.0 into 0.0.
     if pa.types.is_temporal(values.type):
         values = values.view(pa.int32() if pa.types.is_date(values.type) else pa.int64())
     return values.to_numpy(zero_copy_only=False).astype(np.int64, copy=False)
@@ -81,27 +83,38 @@ def run_starts(ordered: np.ndarray) -> np.ndarray:
 
 def _scan_block(names: list[str], item: tuple[Block, np.ndarray]) -> _Found:
     block, sampled = item
-    rows = block.read(names).combine_chunks()
+    rows, is_all_sampled = block.read_packed(names), len(sampled) == block.n_rows
     # An odd factor loses no bit of the other.
     row_hashes = _mixed(np.arange(block.first_row, block.first_row + block.n_rows, dtype=np.uint64)) | 1
-    totals = [_totals(column.chunk(0), row_hashes) for column in rows.columns]
-    return totals, rows if len(sampled) == block.n_rows else rows.take(sampled)
+    totals = side_by_side(partial(_totals, row_hashes), rows.columns, block.n_rows)
+    return totals, unpacked(rows if is_all_sampled else take(rows, sampled))
 
 
-def _totals(column: pa.Array, row_hashes: np.ndarray) -> Totals:
+def _totals(row_hashes: np.ndarray, chunks: pa.ChunkedArray) -> Totals:
+    column = encoded(chunks) if chunks.type == pa.string() else whole(chunks)
     if column.null_count:
         row_hashes = row_hashes[column.is_valid().to_numpy(zero_copy_only=False)]
         column = column.drop_null()
     if not len(column):
         return Totals(0, np.inf, -np.inf, np.empty(0, np.uint64), 0)
-    if pa.types.is_string(column.type):
-        encoded = column.view(pa.binary()).dictionary_encode()
-        hashes = _mixed(np.fromiter(map(zlib.crc32, encoded.dictionary.to_pylist()), np.uint64))
-        checksum = hashes.take(encoded.indices.to_numpy()) @ row_hashes
-        return Totals(len(column), np.inf, -np.inf, _sketch(hashes), int(checksum))
-    values = stored_numbers(column)
-    hashes = _mixed(values.view(np.uint64))
-    return Totals(len(column), float(values.min()), float(values.max()), _sketch(hashes), int(hashes @ row_hashes))
+    if not isinstance(column, pa.DictionaryArray):
+        hashes, low, high = _hashes_and_range(column)
+        return Totals(len(column), low, high, _sketch(hashes), int(hashes @ row_hashes))
+    # Each value is hashed once, and stands for the sum of its rows' hashes.
+    factors, is_used = np.zeros(len(column.dictionary), np.uint64), np.zeros(len(column.dictionary), bool)
+    places = column.indices.to_numpy().astype(np.intp)
+    np.add.at(factors, places, row_hashes)
+    is_used[places] = True
+    hashes, low, high = _hashes_and_range(column.dictionary if is_used.all() else column.dictionary.filter(is_used))
+    return Totals(len(column), low, high, _sketch(hashes), int(hashes @ factors[is_used]))
+
+
+def _hashes_and_range(values: pa.Array) -> tuple[np.ndarray, float, float]:
+    if values.type == pa.string():
+        codes = np.fromiter(map(zlib.crc32, values.view(pa.binary()).to_pylist()), np.uint64, len(values))
+        return _mixed(codes), np.inf, -np.inf
+    numbers = stored_numbers(values)
+    return _mixed(numbers.view(np.uint64)), float(numbers.min()), float(numbers.max())
 
 
 def _mixed(keys: np.ndarray) -> np.ndarray:
@@ -115,8 +128,14 @@ def _mixed(keys: np.ndarray) -> np.ndarray:
 
 
 def _sketch(hashes: np.ndarray) -> np.ndarray:
-    ordered = np.sort(hashes)
-    return ordered[run_starts(ordered)][:SKETCH_SIZE].copy()
+    """Hashes are uniform, so the few that are needed lie below a bound, which saves sorting them all."""
+    share = 8 * SKETCH_SIZE / len(hashes) if len(hashes) else 1
+    while True:
+        ordered = np.sort(hashes.compress(hashes < int(share * 2**64)) if share < 0.5 else hashes)
+        distinct = ordered.compress(run_starts(ordered))
+        if share >= 0.5 or len(distinct) >= SKETCH_SIZE:
+            return distinct[:SKETCH_SIZE].copy()
+        share *= 1.25 * SKETCH_SIZE / max(1, len(distinct))
 
 
 def _merge(left: _Found, right: _Found) -> _Found:

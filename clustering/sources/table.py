@@ -1,10 +1,13 @@
 """A typed table cut into blocks: what sources produce and recipes read."""
 
-from collections.abc import Collection, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import pyarrow as pa
+
+from clustering.sources.packing import unpacked
 
 Kind = Literal["integer", "number", "boolean", "date", "time", "datetime", "text"]
 ARROW_TYPES: dict[Kind, pa.DataType] = {
@@ -26,21 +29,21 @@ class Column:
     kind: Kind
 
 
-class Block(Protocol):
+@dataclass(frozen=True)
+class Block(ABC):
     """A small, picklable handle to consecutive rows. Its borders depend on the data alone."""
 
-    @property
-    def first_row(self) -> int:
-        """The position of its first row in the table, from 0."""
+    first_row: int
+    """The position of its first row in the table, from 0."""
+    n_rows: int
 
-    @property
-    def n_rows(self) -> int: ...
+    @abstractmethod
+    def read_packed(self, columns: Sequence[str]) -> pa.Table:
+        """These columns, in this order and as they are stored: see `packing`."""
 
-    def read(self, columns: Sequence[str], narrow: Collection[str] = ()) -> pa.Table:
-        """These columns, in this order, with the types of `ARROW_TYPES`. Uses one thread.
-
-        Numbers in the `narrow` columns keep the width that they are stored in, such as a pixel's one byte.
-        """
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        """With the types of `ARROW_TYPES`."""
+        return unpacked(self.read_packed(columns))
 
 
 @dataclass(frozen=True)

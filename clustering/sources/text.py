@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from clustering.errors import SourceError
 from clustering.sources.parts import staged
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-WINDOW_BYTES = 2**21
+WINDOW_BYTES = 2**18
+LEAST_PIECE_LINES = 1000
 SAMPLE_BYTES = 2**16
 MOST_SPAN_BYTES = 2**26
 MOST_LINE_BYTES = 2**24
@@ -25,24 +26,46 @@ CONTROL_CODES = bytes((*range(9), *range(0x0E, 0x1B)))
 NOT_TEXT = "It is not a table in a known format. If it is text in a rare encoding, set the encoding."
 
 
+class Border(NamedTuple):
+    """The bytes and the lines before a place between two records."""
+
+    offset: int
+    lines: int
+
+
 @dataclass(frozen=True)
 class Span:
     path: Path
-    start: int
-    end: int
-    first_line: int
-    n_lines: int
+    borders: tuple[Border, ...]
+    """Its start, those of its pieces, and its end."""
     most_records: int
     """Of a full span."""
     is_first: bool
     is_last: bool
 
+    @property
+    def first_line(self) -> int:
+        return self.borders[0].lines + 1
+
+    @property
+    def n_lines(self) -> int:
+        return self.borders[-1].lines - self.borders[0].lines
+
+    @property
+    def n_bytes(self) -> int:
+        return self.borders[-1].offset - self.borders[0].offset
+
+    @property
+    def pieces(self) -> list["Span"]:
+        """To be read side by side."""
+        return [replace(self, borders=ends) for ends in pairwise(self.borders)] if len(self.borders) > 2 else [self]
+
     def read(self) -> bytes:
         """Valid UTF-8, without a byte order mark."""
         with self.path.open("rb") as file:
-            file.seek(self.start)
-            content = file.read(self.end - self.start)
-        if len(content) != self.end - self.start:
+            file.seek(self.borders[0].offset)
+            content = file.read(self.n_bytes)
+        if len(content) != self.n_bytes:
             raise SourceError("The file changed while it was read. Import it again.")
         if not content.isascii():
             try:
@@ -60,7 +83,7 @@ class TextPart:
     @property
     def share_of_block(self) -> float:
         span = self.span
-        return max(span.n_lines / span.most_records, (span.end - span.start) / MOST_SPAN_BYTES)
+        return max(span.n_lines / span.most_records, span.n_bytes / MOST_SPAN_BYTES)
 
 
 @dataclass(frozen=True)
@@ -75,52 +98,47 @@ class TextFile:
     def spans(self, skipped_lines: int, records_each: int, open_quote: re.Pattern[bytes] | None = None) -> list[Span]:
         """`open_quote` matches a line that ends inside a quoted cell."""
         with self.path.open("rb") as file:
-            start = sum(map(len, islice(file, skipped_lines)))
-        borders = [Border(start, skipped_lines)]
-        n_pending = 0
-        for offsets, lines in _record_borders(self.path, borders[0], open_quote):
-            cuts = list(range(records_each - n_pending - 1, len(offsets), records_each))
-            n_pending = (n_pending + len(offsets)) % records_each
-            if not cuts and offsets[0] - borders[-1].offset > MOST_SPAN_BYTES:
-                cuts, n_pending = [-1], 0
-            borders += [Border(int(offsets[at]), int(lines[at])) for at in cuts]
-        if n_pending:
-            borders.append(Border(int(offsets[-1]), int(lines[-1])))
+            start = Border(sum(map(len, islice(file, skipped_lines))), skipped_lines)
+        groups = [[start]]
+        for border, ends_block in _borders(self.path, start, records_each, open_quote):
+            groups[-1].append(border)
+            if ends_block or border.offset - groups[-1][0].offset > MOST_SPAN_BYTES:
+                groups.append([border])
+        groups = [borders for borders in groups if len(borders) > 1]
         return [
-            Span(
-                self.path,
-                before.offset,
-                after.offset,
-                first_line=before.lines + 1,
-                n_lines=after.lines - before.lines,
-                most_records=records_each,
-                is_first=before is borders[0],
-                is_last=after is borders[-1],
-            )
-            for before, after in pairwise(borders)
+            Span(self.path, _few(borders), records_each, is_first=at == 0, is_last=at == len(groups) - 1)
+            for at, borders in enumerate(groups)
         ]
 
 
-class Border(NamedTuple):
-    """The bytes and the lines before a place between two records."""
+def _few(borders: list[Border]) -> tuple[Border, ...]:
+    """The first, the last and, evenly between them, as many as leave pieces that are worth a thread."""
+    n_lines, n_gaps = borders[-1].lines - borders[0].lines, len(borders) - 1
+    count = next(count for count in (4, 2, 1) if count == 1 or count <= min(n_gaps, n_lines // LEAST_PIECE_LINES))
+    return tuple(borders[n_gaps * at // count] for at in range(count + 1))
 
-    offset: int
-    lines: int
 
-
-def _record_borders(
-    path: Path, start: Border, open_quote: re.Pattern[bytes] | None
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The offset and the line at which each record ends, some records at a time."""
+def _borders(
+    path: Path, start: Border, records_each: int, open_quote: re.Pattern[bytes] | None
+) -> Iterator[tuple[Border, bool]]:
+    """Places between records, about a window apart, and whether each ends a full block."""
     offset, n_lines = start
-    last_whole_line, is_quoted = n_lines, False
+    last_whole_line, n_pending, is_quoted = n_lines, 0, False
     for window in _windows(path, offset):
-        line_ends, ends_record = record_ends(window, open_quote, is_quoted)
-        is_quoted = not ends_record[-1]
-        if len(records := np.flatnonzero(ends_record)):
-            last_whole_line = n_lines + int(records[-1]) + 1
-            yield offset + line_ends[records], n_lines + records + 1
-        offset, n_lines = offset + len(window), n_lines + len(line_ends)
+        n_ends = int(np.count_nonzero(np.frombuffer(window, np.uint8) == ord("\n"))) + (not window.endswith(b"\n"))
+        # Counting lines is ten times as quick as finding them.
+        if n_pending + n_ends < records_each and not is_quoted and not (open_quote and b'"' in window):
+            n_pending, last_whole_line = n_pending + n_ends, n_lines + n_ends
+            yield Border(offset + len(window), last_whole_line), False
+        else:
+            line_ends, ends_record = record_ends(window, open_quote, is_quoted)
+            is_quoted, records = not ends_record[-1], np.flatnonzero(ends_record)
+            cuts = records[records_each - n_pending - 1 :: records_each].tolist()
+            n_pending = (n_pending + len(records)) % records_each
+            for at, line in enumerate(cuts + (records[-1:].tolist() if n_pending else [])):
+                last_whole_line = n_lines + line + 1
+                yield Border(offset + int(line_ends[line]), last_whole_line), at < len(cuts)
+        offset, n_lines = offset + len(window), n_lines + n_ends
     if is_quoted:
         raise SourceError(
             f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."

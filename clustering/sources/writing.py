@@ -1,20 +1,22 @@
-"""The import's task: read parts, type their cells, and write Parquet blocks with their rejects."""
+"""The import's task: read parts, type their cells, and write blocks with their rejects."""
 
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from clustering.engines.cancelling import stop_if_cancelled
-from clustering.sources.cells import cells_of
+from clustering.engines.sharing import side_by_side
+from clustering.sources.cells import TextCells, TypedCells, cells_of
+from clustering.sources.dataset import save_rows
 from clustering.sources.opening import about
 from clustering.sources.options import DecimalMark, ImportOptions
+from clustering.sources.packing import packed
 from clustering.sources.parts import Cells, Part, Reject, staged
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import ARROW_TYPES, Kind
@@ -30,8 +32,6 @@ EXPECTED: dict[Kind, str] = {
 }
 LONGEST_REJECT = 2_000
 LONGEST_EXAMPLE = 60
-PROBE_ROWS = 512
-MOST_DISTINCT_TO_ENCODE = 400
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,18 @@ def write_parts(destination: Destination, assignment: Assignment) -> list[Writte
 
 
 def _pieces(assignment: Assignment) -> Iterator[Piece]:
-    for file, part in assignment.parts:
-        with about(file):
-            for cells in part.read():
-                stop_if_cancelled()
-                yield file, cells
+    """One part may give many blocks, which are read one at a time."""
+    if len(assignment.parts) == 1:
+        return _pieces_of(assignment.parts[0])
+    return chain.from_iterable(side_by_side(lambda part: list(_pieces_of(part)), assignment.parts))
+
+
+def _pieces_of(named_part: tuple[str, Part]) -> Iterator[Piece]:
+    file, part = named_part
+    with about(file):
+        for cells in part.read():
+            stop_if_cancelled()
+            yield file, cells
 
 
 def _write_block(
@@ -105,38 +112,44 @@ def _write_block(
     rows = pa.concat_tables(cells.rows for _, cells in pieces)
     lines = np.concatenate([cells.lines for _, cells in pieces])
     file_numbers = np.repeat(np.arange(len(files)), [cells.rows.num_rows for _, cells in pieces])
-    columns = {
-        name: cells_of(column, lines, options.missing)
-        for name, column in zip(rows.column_names, rows.columns, strict=True)
-    }
+
+    def examine(column: pa.ChunkedArray) -> tuple[TextCells | TypedCells, Evidence]:
+        cells = cells_of(column, lines, options.missing)
+        return cells, evidence_of(cells) if readings is None else Evidence()
+
+    examined = dict(zip(rows.column_names, side_by_side(examine, rows.columns, len(rows)), strict=True))
     evidence = {}
     if readings is None:
-        evidence = {name: evidence_of(column) for name, column in columns.items()}
+        evidence = {name: found for name, (_, found) in examined.items()}
         readings = choose_readings(evidence, options, destination.usual_decimal, ask=False, only=destination.only)
+    by_key = {name.casefold(): cells for name, (cells, _) in examined.items()}
 
-    by_key = {name.casefold(): column for name, column in columns.items()}
-    typed = {}
-    rejects = [(number, reject) for number, (_, cells) in enumerate(pieces) for reject in cells.rejects]
-    for name, reading in readings.items():
-        if (column := by_key.get(name.casefold())) is None:
-            typed[name] = pa.nulls(rows.num_rows, ARROW_TYPES[reading.kind])
-            continue
-        typed[name], misfits = column.values(reading)
-        if len(misfits):
-            texts = column.column.take(misfits).cast(pa.string()).to_pylist()
-            places = zip(file_numbers[misfits].tolist(), lines[misfits].tolist(), texts, strict=True)
-            problem = f"is not {EXPECTED[reading.kind]}"
-            rejects += [(number, Reject(line, name, problem, text)) for number, line, text in places]
+    def convert(item: tuple[str, Reading]) -> tuple[pa.Array, list[tuple[int, Reject]]]:
+        name, reading = item
+        if (cells := by_key.get(name.casefold())) is None:
+            return pa.nulls(len(rows), ARROW_TYPES[reading.kind]), []
+        values, misfits = cells.values(reading)
+        texts = cells.column.take(misfits).cast(pa.string()).to_pylist() if len(misfits) else []
+        places = zip(file_numbers[misfits].tolist(), lines[misfits].tolist(), texts, strict=True)
+        rejects = [(file, Reject(line, name, f"is not {EXPECTED[reading.kind]}", text)) for file, line, text in places]
+        return packed(values), rejects
+
+    converted = side_by_side(convert, readings.items(), len(rows))
+    typed = {name: values for name, (values, _) in zip(readings, converted, strict=True)}
     if destination.file_column:
-        typed[destination.file_column] = pa.array(files).take(file_numbers)
-    _write_parquet(pa.table(typed), destination.folder / f"{stem}.parquet")
+        typed[destination.file_column] = packed(pa.DictionaryArray.from_arrays(file_numbers, files))
+    aside = staged(destination.folder)
+    save_rows(pa.table(typed), aside)
+    aside.replace(destination.folder / f"{stem}.arrow")
 
+    rejects = [(number, reject) for number, (_, cells) in enumerate(pieces) for reject in cells.rejects]
+    rejects += [reject for _, misfits in converted for reject in misfits]
     rejects.sort(key=lambda pair: (pair[0], pair[1].line))
     unreadable = Counter(reject.column for _, reject in rejects)
     first_rejects = {reject.column: _shortened(reject, LONGEST_EXAMPLE) for _, reject in reversed(rejects)}
     listed = [(files[number], *_shortened(reject, LONGEST_REJECT)) for number, reject in rejects]
     return WrittenBlock(
-        file=f"{stem}.parquet",
+        file=f"{stem}.arrow",
         first_source=files[0],
         n_rows=rows.num_rows,
         readings=readings,
@@ -147,29 +160,6 @@ def _write_block(
         reject_file=_write_rejects(destination.folder / f"{stem}-rejects.csv", listed),
         first_rejects=tuple(first_rejects.values()),
     )
-
-
-def _write_parquet(rows: pa.Table, path: Path) -> None:
-    """Each column gets the encoding that saves the most for little time. Varied fractions hardly shrink under any."""
-    encodings, dictionaries, compressions = {}, [], {}
-    for name, column in zip(rows.column_names, rows.columns, strict=True):
-        if pa.types.is_integer(column.type) or pa.types.is_temporal(column.type):
-            encodings[name] = "DELTA_BINARY_PACKED"
-        elif len(column[:PROBE_ROWS].unique()) < MOST_DISTINCT_TO_ENCODE:
-            dictionaries.append(name)
-        compressions[name] = "lz4" if pa.types.is_string(column.type) else "none"
-    aside = staged(path.parent)
-    with pa.output_stream(aside, buffer_size=2**20) as file:
-        pq.write_table(
-            rows,
-            file,
-            use_dictionary=dictionaries,
-            column_encoding=encodings,
-            compression=compressions,
-            write_statistics=False,
-            store_schema=False,
-        )
-    aside.replace(path)
 
 
 def _shortened(reject: Reject, length: int) -> Reject:
