@@ -62,6 +62,14 @@
     if (event.target.matches("[data-autosubmit]")) event.target.form.requestSubmit();
   });
 
+  // htmx starts only once Plotly has loaded. A form that was sent before would reload the page and lose its fields.
+  function holdBack(event) {
+    event.preventDefault();
+    addEventListener("DOMContentLoaded", () => event.target.requestSubmit(event.submitter));
+  }
+  document.addEventListener("submit", holdBack);
+  document.addEventListener("DOMContentLoaded", () => document.removeEventListener("submit", holdBack));
+
   document.addEventListener("htmx:configRequest", (event) => {
     event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   });

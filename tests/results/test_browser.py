@@ -10,6 +10,7 @@ from playwright.sync_api import Page, expect
 from clustering.reports.palette import DARK, SURFACE
 from tests.analysis.helpers import CORNERS, blobs, rules
 from tests.browser_fixtures import serious_violations, strict_page
+from tests.processes import wait_for
 from tests.reports.samples import MARKUP, RECIPE, customers
 from tests.visitor import Visitor
 
@@ -111,6 +112,19 @@ def test_the_keyboard_selects_chooses_and_renames(analyst):
     page.keyboard.type("<b>Owls</b>\n")
     expect(page.get_by_role("heading", name="2 · <b>Owls</b>")).to_be_visible()
     expect(chart(page, "Profile lines").locator(".legend")).to_contain_text("2 · <b>Owls</b>")
+
+
+def test_a_name_that_is_saved_while_the_charts_still_load_is_kept(analyst):
+    page, held = analyst.page, []
+    run = solve(analyst.visitor, customers(), RECIPE, "2")
+    page.route(re.compile("plotly.min"), lambda route: held.append(route), times=1)
+    page.goto(f"/runs/{run}/k/2/", wait_until="commit")
+    page.wait_for_selector("dialog", state="attached")
+    opener = page.get_by_role("button", name="Rename cluster 2")
+    wait_for(lambda: opener.dispatch_event("click") or page.locator("dialog[open]").count())
+    page.keyboard.type("Owls\n")
+    held[0].continue_()
+    expect(page.get_by_role("heading", name="2 · Owls")).to_be_visible()
 
 
 def test_a_refusal_appears_at_its_field_and_nothing_typed_is_lost(analyst, allowed_errors):
