@@ -46,3 +46,9 @@ def test_a_failed_scoring_says_why_when_its_labels_are_asked_for(api, run, work)
 
 def test_the_rejects_of_a_clean_file_are_a_header_alone(api, dataset):
     assert api.get(f"datasets/{dataset.id}/rejects").decode("utf-8-sig") == "file,line,column,problem,text\n"
+
+
+def test_a_crash_is_logged_and_answered_in_json_without_its_details(api, monkeypatch, caplog):
+    monkeypatch.setattr("workbench.api.datasets.accessible", lambda *_, **__: {}["a secret"])
+    assert api.get("datasets", 500) == {"detail": "Something went wrong on the server. Its log has the cause."}
+    assert "a secret" in caplog.text

@@ -1,5 +1,6 @@
 """Every refusal as `{"detail": "…"}`, in words that say what to do."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -13,6 +14,8 @@ from pydantic import BaseModel, Field
 
 from clustering.errors import ClusteringError
 from workbench.data_folder import DISK_FULL, is_disk_full
+
+logger = logging.getLogger(__name__)
 
 PROBLEMS_SHOWN = 5
 MULTIPART = "multipart/form-data"
@@ -99,10 +102,11 @@ def _refused(request: HttpRequest, error: Exception) -> HttpResponse:
     return _refusal(str(error), 400)
 
 
-def _disk_full(request: HttpRequest, error: OSError) -> HttpResponse:
-    if not is_disk_full(error):
-        raise error
-    return _refusal(DISK_FULL, 507)
+def _crashed(request: HttpRequest, error: Exception) -> HttpResponse:
+    if isinstance(error, OSError) and is_disk_full(error):
+        return _refusal(DISK_FULL, 507)
+    logger.error("%s %r crashed", request.method, request.path, exc_info=error)
+    return _refusal("Something went wrong on the server. Its log has the cause.", 500)
 
 
 HANDLERS: dict[type[Exception], Callable[[HttpRequest, Any], HttpResponse]] = {
@@ -113,5 +117,5 @@ HANDLERS: dict[type[Exception], Callable[[HttpRequest, Any], HttpResponse]] = {
     ClusteringError: _refused,
     MultiPartParserError: _refused,
     SuspiciousOperation: _refused,
-    OSError: _disk_full,
+    Exception: _crashed,
 }
