@@ -87,8 +87,9 @@ def scoring(
     scratch: Path | None = None,
 ) -> Iterator[Labelled]:
     """As `score`, for labels that need not fit in memory: their blocks lie in `scratch` until the block is left."""
-    from clustering.scoring.reading import NewRows, options_like_training, read_new_files
+    from clustering.scoring.reading import options_like_training, read_new_files
     from clustering.sources.frames import table_from
+    from clustering.sources.importing import Imported
 
     model.solution(k)  # A wrong k is refused before any file is read.
     locations = locations_in(source)
@@ -102,7 +103,7 @@ def scoring(
                 options = options_like_training(model, import_options)
                 new = read_new_files(model, locations, options, work / "rows", engine, progress)
             else:
-                new = NewRows(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))
+                new = Imported(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))
             from clustering.scoring.labelling import label  # Numba is slow to load, so a bad file is refused first.
 
             labelled = label(new, model, k, engine, as_of, progress)

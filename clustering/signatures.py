@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import boolean, float32, float64, int32, int64, typeof, types, uint8, uint64
+from numba import boolean, float32, float64, int32, int64, typeof, types, uint8, uint32, uint64
 
 from clustering.kmeans.assigning import Memo
 from clustering.kmeans.blocks import Block
@@ -45,9 +45,12 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.tallies:tally": (BLOCK, MATRIX, LANE_LABELS, LANE_LABELS, boolean),
         "kmeans.tallies:row_errors": (BLOCK, MATRIX, LANE_LABELS),
         "kmeans.blocks:read_rows": (BLOCK, INDICES),
-        "kmeans.splitting:_choose_halves": (BLOCK, MATRIX, LABELS),
+        "kmeans.splitting:_tally_tried": (BLOCK, LANE_LABELS, LABELS, MATRIX),
+        "kmeans.splitting:_offsets": (TALLY, int64),
         "kmeans.transfers:_transfer": (BLOCK, LABELS, MATRIX, VALUES),
-        "analysis.kernels:column_moments": (VALUES.copy(readonly=True), LABELS, VALUES, int64),
+        "analysis.kernels:rows_by_label": (LABELS, int64),
+        "analysis.kernels:column_moments": (VALUES.copy(readonly=True), uint32[::1], INDICES, VALUES),
+        "analysis.kernels:label_sums": (types.UniTuple(VALUES, 5), LABELS, VALUES, int64),
         "analysis.kernels:offset_sums": (MATRIX, LABELS, VALUES, MATRIX),
         "analysis.kernels:squared_distances_to": (MATRIX, LABELS, MATRIX),
         "analysis.kernels:smallest_by_label": (VALUES, LABELS, int64, int64),
@@ -64,7 +67,10 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.greedy:_choose": (TILES, VALUES, MATRIX),
         "kmeans.refining:_cheapest_partners": (TILES, MATRIX, VALUES),
         "kmeans.refining:_join": (MATRIX, VALUES, INDICES, INDICES, int64),
+        "analysis.kernels:products_to_distances": (MATRIX, VALUES, VALUES),
+        "analysis.kernels:count_below": (VALUES, VALUES),
         "analysis.kernels:code_totals": (uint8[:, ::1], INDICES, INDICES, VALUES),
+        "analysis.rule_search:_best_steps": (MATRIX, MATRIX, INDICES, boolean[::1], float64, float64),
         "analysis.kernels:rule_totals": (MATRIX, INDICES, MATRIX, INDICES, LABELS, VALUES),
     },
 ]

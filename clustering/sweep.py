@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING, Any
 
 from clustering.errors import ClusteringError
-from clustering.progress import Progress
+from clustering.progress import Progress, silent
 
 if TYPE_CHECKING:
     from clustering.analysis.selection import Selection
@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from clustering.kmeans.options import KMeansOptions
     from clustering.outcome import Outcome
     from clustering.recipes.schema import Recipe
-    from clustering.sources.dataset import Dataset
+    from clustering.sources.importing import Imported
     from clustering.sources.options import ImportOptions
-    from clustering.sources.table import Table
+    from clustering.sources.summary import ColumnSummary
 
 ENGINES = ("local", "spark")
+BLOCK_MEMORY_BYTES = 2**29
 
 
 def sweep(
@@ -62,10 +63,8 @@ def sweep(
 
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
-    from clustering.sources.frames import table_from
-    from clustering.sources.identity import check_data_hash
+    from clustering.recipes.proposal import propose
 
-    locations = locations_in(source)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
     result_folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as temporary_result, ExitStack() as stack:
@@ -73,18 +72,16 @@ def sweep(
             temporary_result.callback(shutil.rmtree, result_folder, ignore_errors=True)
         work = Path(stack.enter_context(TemporaryDirectory(prefix=".work-", dir=result_folder)))
         if isinstance(engine, str):
-            engine = stack.enter_context(start_engine(engine, work, in_memory=not locations))
+            engine = stack.enter_context(start_engine(engine, work, in_memory=not locations_in(source)))
         progress = progress or stack.enter_context(progress_bar())
-        dataset = _import(locations, work / "dataset", engine, import_options, progress) if locations else None
-        if dataset and data_hash:
-            check_data_hash(dataset, data_hash)
-        table = dataset.table if dataset else table_from(source, engine)
-        notes = list(dataset.manifest.notes) if dataset else []
+        rows, summaries = _read_rows(source, work, engine, import_options, progress, data_hash, rules is None)
+        notes = list(rows.notes)
         if rules is None:
-            rules, reasons = _propose(table, dataset, engine, features, scale)
-            notes += reasons
+            proposal = propose(summaries, features=features, scale=scale)
+            rules = proposal.recipe
+            notes += map(str, proposal.reasons)
         result = run_sweep(
-            table,
+            rows.table,
             rules,
             ks,
             engine=engine,
@@ -96,7 +93,7 @@ def sweep(
         )
         # The result and each of its solutions hold `overall`, so the files stay for as long as anything can read them.
         weakref.finalize(result.overall, temporary_result.pop_all().close)
-    return Outcome(result, notes, dataset.manifest.options if dataset else None)
+    return Outcome(result, notes, rows.options)
 
 
 def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | None) -> Recipe | None:
@@ -122,36 +119,45 @@ def start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
         return SparkEngine(scratch=scratch)
     from clustering.engines.local import LocalEngine
 
-    return LocalEngine(scratch=None if in_memory else scratch)
+    return LocalEngine(scratch=None if in_memory else scratch, memory_bytes=BLOCK_MEMORY_BYTES)
 
 
-def _import(
-    locations: list[str], folder: Path, engine: Engine, options: ImportOptions | None, progress: Progress
-) -> Dataset:
-    from clustering.sources.importing import import_dataset
-    from clustering.sources.options import ImportOptions
-
-    return import_dataset(locations, folder, engine, options or ImportOptions(), progress)
-
-
-def _propose(
-    table: Table, dataset: Dataset | None, engine: Engine, features: Sequence[str] | None, scale: str | None
-) -> tuple[Recipe, list[str]]:
-    from clustering.recipes.proposal import propose
+def _read_rows(
+    source: Any,
+    work: Path,
+    engine: Engine,
+    options: ImportOptions | None,
+    progress: Progress,
+    data_hash: str | None,
+    must_summarise: bool,
+) -> tuple[Imported, Sequence[ColumnSummary]]:
+    """The columns' summaries take a further pass, which a run with its own recipe is spared."""
+    from clustering.sources.frames import table_from
+    from clustering.sources.identity import check_data_hash
+    from clustering.sources.importing import GUESS_ALL, Imported, import_dataset, import_table
     from clustering.sources.profiling import summarise
 
-    proposal = propose(dataset.summaries if dataset else summarise(table, engine)[0], features=features, scale=scale)
-    return proposal.recipe, [str(reason) for reason in proposal.reasons]
+    if not (locations := locations_in(source)):
+        table = table_from(source, engine)
+        return Imported(table), summarise(table, engine)[0] if must_summarise else ()
+    if not must_summarise and not data_hash:
+        return import_table(locations, work / "dataset", engine, options or GUESS_ALL, progress), ()
+    dataset = import_dataset(locations, work / "dataset", engine, options or GUESS_ALL, progress)
+    if data_hash:
+        check_data_hash(dataset, data_hash)
+    return Imported(dataset.table, dataset.manifest.notes, dataset.manifest.options), dataset.summaries
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """One line that each stage redraws, where somebody is watching: a terminal or a notebook."""
+    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+        yield silent
+        return
     from tqdm import tqdm
 
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     layout = "{desc:<32.32} {percentage:3.0f}% |{bar:24}| {elapsed}"
-    with tqdm(desc="Starting", total=1, bar_format=layout, leave=False, disable=not watched) as bar:
+    with tqdm(desc="Starting", total=1, bar_format=layout, leave=False) as bar:
 
         def show(stage: str, done: int, total: int) -> None:
             bar.total, bar.n = max(total, done, 1), done

@@ -3,6 +3,7 @@
 import logging
 import time
 
+import pyarrow as pa
 from django.db import connection
 from django.utils.module_loading import import_string
 
@@ -54,6 +55,7 @@ class Runner:
             outcome = "finished" if job_finish(job=job) else "was stopped"
         finally:
             self.current = None
+        pa.default_memory_pool().release_unused()  # An idle worker would hold hundreds of megabytes.
         logger.info("Job %s %s after %.1f s", job, outcome, time.monotonic() - started)
 
     def _record_failure(self, job: Job, error: Exception) -> str:

@@ -4,7 +4,8 @@ from clustering.errors import ClusteringError
 from clustering.model import Model
 from clustering.scoring.files import write_scores
 from clustering.scoring.labelling import label
-from clustering.scoring.reading import NewRows, is_read_alike, options_like_training, read_new_files
+from clustering.scoring.reading import is_read_alike, options_like_training, read_new_files
+from clustering.sources.importing import Imported
 from clustering.sources.options import AmbiguousSourceError
 from workbench.models import Job, Scoring
 from workbench.services.datasets import dataset_options, dataset_sources, own_files_access, user_access
@@ -30,12 +31,12 @@ def score_rows(job: Job, context: JobContext) -> None:
         scoring_publish(scoring=scoring, folder=aside)
 
 
-def _new_rows(scoring: Scoring, model: Model, context: JobContext) -> NewRows:
+def _new_rows(scoring: Scoring, model: Model, context: JobContext) -> Imported:
     options = options_like_training(model, dataset_options(scoring.dataset) if scoring.dataset else None)
     if scoring.dataset:
         stored = scoring.dataset.stored()
         if is_read_alike(stored, options):
-            return NewRows(stored.table, stored.manifest.notes)
+            return Imported(stored.table, stored.manifest.notes)
         locations, access = dataset_sources(scoring.dataset)
     elif scoring.location:
         locations, access = [scoring.location], user_access()

@@ -16,6 +16,7 @@ from clustering.engines.local import LocalEngine
 from clustering.engines.spark import is_embedded
 from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
+from clustering.sources.importing import import_dataset
 from workbench.job_kinds import KINDS, Queue
 from workbench.services.scratch import temporary_folder
 from worker.runner import Runner
@@ -36,6 +37,8 @@ def warm_up(runner: Runner) -> None:
                 import_string(kind.handler)
         if runner.queue == Queue.RUNS:
             _warm_engines(runner)
+        else:
+            _import_small_table()
         logger.info("Worker %s is ready after %.1f s", runner.name, time.monotonic() - started)
     except Exception as error:
         # A job will meet the same fault, and can tell its owner.
@@ -64,6 +67,13 @@ def _practices(runner: Runner) -> Iterator[tuple[str, Callable[[], None]]]:
         if runner.spark and is_embedded(settings.WORKBENCH.spark_master):
             yield "Starting Spark", partial(_sweep_small_table, runner.spark.engine, scale)
     yield "Loading the kernels", _fit_large_table
+
+
+def _import_small_table() -> None:
+    """Arrow loads much of itself on first use."""
+    with temporary_folder() as scratch:
+        (file := Path(scratch, "rows.csv")).write_text("day,number,word\n" + "31/1/2024,1.5,a\n" * 1000)
+        import_dataset([file], Path(scratch, "table"), LocalEngine(1))
 
 
 def _sweep_small_table(make_engine: EngineMaker, scale: str) -> None:

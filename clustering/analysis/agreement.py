@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,9 @@ from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.matching import Matching, match_centers, match_members
 from clustering.analysis.records import Flows
 from clustering.analysis.result import Result
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 MOST_ROWS_BY_ID = 5_000_000
 """Pairing by id holds the ids of both runs in memory."""
@@ -132,14 +136,20 @@ def _with_text_ids(table: pa.Table) -> pa.Table:
 
 def _count_ids(rows: pa.Table) -> list[np.ndarray]:
     """Each pair of clusters, with 0 for none, and how many distinct ids have it. Counts are the same on any threads."""
-    import duckdb  # Only pairing by id needs it.
-
     # One grouping pairs the rows and shows repeated ids. A join would first multiply the repeated ones.
     by_id = "SELECT * EXCLUDE (source, target), max(source) AS source, max(target) AS target FROM rows GROUP BY ALL"
     pairs = f"SELECT ifnull(source, 0)::int8, ifnull(target, 0)::int8, count(*) FROM ({by_id}) GROUP BY ALL"
-    with duckdb.connect(config={"enable_external_access": False}) as connection:
+    with _database().cursor() as connection:
         connection.register("rows", rows)
         return [column.to_numpy() for column in connection.sql(pairs).to_arrow_table().columns]
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    """Opening one takes as long as pairing 100,000 rows. What a cursor registers is its own."""
+    import duckdb  # Only pairing by id needs it.
+
+    return duckdb.connect(config={"enable_external_access": False})
 
 
 def _match_profiles(source: Result, source_k: int, target: Result, target_k: int) -> Matching:

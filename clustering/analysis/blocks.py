@@ -14,8 +14,22 @@ def row_weights(block: PreparedBlock) -> np.ndarray:
     return np.ones(len(block.X)) if block.sample_weight is None else block.sample_weight
 
 
-def row_numbers(block: PreparedBlock) -> np.ndarray:
-    return block.kept.astype(np.int64) + (block.first_row + 1)
+def row_numbers(block: PreparedBlock, places: np.ndarray) -> np.ndarray:
+    """From 1, of the kept rows at these places."""
+    return block.kept[places].astype(np.int64) + (block.first_row + 1)
+
+
+def for_all_rows(block: PreparedBlock, values: np.ndarray) -> np.ndarray:
+    """From the values of the kept rows, with 0 for the others."""
+    if len(values) == block.n_rows:
+        return values
+    spread = np.zeros(block.n_rows, values.dtype)
+    spread[block.kept] = values
+    return spread
+
+
+def of_kept_rows(block: PreparedBlock, values: np.ndarray) -> np.ndarray:
+    return values if len(block.kept) == block.n_rows else values.take(block.kept)
 
 
 def number_values(profile: pa.Table, name: str) -> np.ndarray:

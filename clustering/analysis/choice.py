@@ -7,9 +7,10 @@ from typing import Literal
 
 from clustering.analysis.ks import format_ks
 from clustering.analysis.records import Evidence, SolutionSummary, Verdict
-from clustering.analysis.separation import LEAST_ROWS
 from clustering.kmeans.options import MAX_K
 
+LEAST_ROWS = 9
+"""A cluster with fewer cannot prove its separation, even beside an empty valley."""
 LEAST_STABILITY = 0.75
 CLOSE_SILHOUETTE = 0.02
 WEAK_SILHOUETTE = 0.25

@@ -42,7 +42,8 @@ def write_solution(
 ) -> None:
     """`result` holds the solutions so far, all of a smaller k. Clusters that are `known` keep their name and colour."""
     job = partial(_write_solution, blocks, result, part, known)
-    if result.info.n_kept * result.info.row_width <= (ONE_MACHINE_CELLS if engine.is_one_machine else ONE_CORE_CELLS):
+    cells = result.info.n_kept * result.info.fitted.row_width
+    if cells <= (ONE_MACHINE_CELLS if engine.is_one_machine else ONE_CORE_CELLS):
         list(engine.spread(job, [fit]))
     else:
         job(engine, fit)

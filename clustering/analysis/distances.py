@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from clustering.analysis.kernels import products_to_distances
+
 CHUNK_CELLS = 1 << 17
 LEAST_CHUNK_ROWS = 128
-ROUNDING = 1e-14
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:
@@ -16,13 +17,9 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
 
 def pair_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """(len(A), len(B)). Both should be centred nearby: the product loses the digits of a common offset."""
-    lengths = np.einsum("ij,ij->i", A, A)[:, None]
-    squares = (-2 * A) @ B.T
-    squares += lengths
-    squares += np.einsum("ij,ij->i", B, B)
-    # The root would blow up what rounding leaves between equal rows.
-    squares *= squares > ROUNDING * lengths
-    return np.sqrt(squares, out=squares)
+    distances = A @ B.T
+    products_to_distances(distances, np.vecdot(A, A), np.vecdot(B, B))
+    return distances
 
 
 def nearest_others(points: np.ndarray, count: int) -> np.ndarray:

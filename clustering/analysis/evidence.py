@@ -46,7 +46,7 @@ def _refit_agreements(
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Refit on each bootstrap draw, and label the whole sample with that."""
     firsts, twins = find_equal_rows(probe.X, hash_rows(probe.X))
-    refitter, n_rows = Refitter(probe.X[firsts]), len(probe.X)
+    refitter, n_rows = Refitter(probe.X[firsts], len(centers)), len(probe.X)
     for _ in range(RESAMPLES):
         draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
         # Going on from the solution's own centres too keeps an unlucky search from passing for unstable data.
@@ -79,5 +79,5 @@ def _gap(probe: Probe, extents: np.ndarray, k: int, random: np.random.Generator)
     logs = []
     for _ in range(NOISE_SETS):
         noise = random.random((n_rows, len(extents))) * extents
-        logs.append(np.log(Refitter(noise).rough_sse(k, random) / n_rows))
+        logs.append(np.log(Refitter(noise, k).rough_sse(random) / n_rows))
     return float(np.mean(logs) - np.log(spread)), float(np.std(logs) * np.sqrt(1 + 1 / NOISE_SETS))

@@ -63,7 +63,7 @@ def run_sweep(
     prepared = prepare(table, recipe, engine, seed=seed, progress=progress, only=selection)
     precompile(progress)
     parts = find_parts(prepared, engine)
-    work = partial(solve_parts, recipe.split, prepared, parts) if recipe.split else partial(solve, prepared)
+    work = partial(solve_parts, recipe.split, parts) if recipe.split else solve
     fill_folder(work, Sweep(engine, ks, options, seed, progress), prepared, publisher, max(len(parts), 1))
 
     routine = [k for k in Result(folder).ks if k in ks and k <= LARGEST_K_WITH_EVIDENCE]

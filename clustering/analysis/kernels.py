@@ -1,37 +1,71 @@
-"""The loops over rows. All sums are float64 and run in row order; labels are from 0."""
+"""The loops over rows. All sums are float64, in an order that depends on the rows alone; labels are from 0."""
 
 import numpy as np
 
 from clustering.analysis.records import NO_BIN
-from clustering.kmeans.compiling import kernel
+from clustering.kmeans.compiling import kernel, reordered_step
+from clustering.kmeans.tallies import squared_gap
 
 RULE_CHUNK = 1024
+ROUNDING = 1e-14
 
 
 @kernel
-def column_moments(values: np.ndarray, labels: np.ndarray, weight: np.ndarray, k: int) -> np.ndarray:
-    """(6, k): count, weight, mean, sum of squared deviations, minimum and maximum. NaN values are skipped."""
-    totals = np.zeros((6, k))
-    count, total, mean, squares, low, high = totals[0], totals[1], totals[2], totals[3], totals[4], totals[5]
-    low[:], high[:] = np.inf, -np.inf
-    # Summing offsets from a member keeps the digits of values with a large common part.
-    anchor = np.zeros(k)
-    for row, value in enumerate(values):
-        if not np.isnan(value):
-            label = labels[row]
-            if count[label] == 0:
-                anchor[label] = value
-            count[label] += 1
-            total[label] += weight[row]
-            mean[label] += weight[row] * (value - anchor[label])
-            low[label], high[label] = min(low[label], value), max(high[label], value)
-    for label in range(k):
-        if count[label]:
-            mean[label] = anchor[label] + mean[label] / total[label]
-    for row, value in enumerate(values):
-        if not np.isnan(value):
-            squares[labels[row]] += weight[row] * (value - mean[labels[row]]) ** 2
+def rows_by_label(labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of each cluster's rows, rising, and (k + 1,) the borders between the clusters."""
+    borders, order = np.zeros(k + 2, np.int64), np.empty(len(labels), np.uint32)
+    for label in labels:
+        borders[label + 2] += 1
+    for at in range(2, k + 2):
+        borders[at] += borders[at - 1]
+    for row, label in enumerate(labels):
+        order[borders[label + 1]] = row
+        borders[label + 1] += 1
+    return order, borders[:-1]
+
+
+@kernel
+def column_moments(values: np.ndarray, order: np.ndarray, borders: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(6, k): count, weight, mean, sum of squared deviations, minimum and maximum. NaN values are skipped.
+
+    `order` and `borders` are those of `rows_by_label`, and `weight` is in that order.
+    """
+    totals, ordered = np.zeros((6, len(borders) - 1)), np.empty(len(order))
+    for label in range(len(borders) - 1):
+        span, low, high = slice(borders[label], borders[label + 1]), np.inf, -np.inf
+        own, rows = ordered[span], order[span]
+        for at in range(len(own)):
+            own[at] = value = values[rows[at]]
+            low, high = value if value < low else low, value if value > high else high
+        # Summing offsets from a member keeps the digits of values with a large common part.
+        count, total, offsets, _ = _sums_about(low, own, weight[span])
+        mean = low + offsets / total if count else 0.0
+        for at, figure in enumerate((count, total, mean, _sums_about(mean, own, weight[span])[3], low, high)):
+            totals[at, label] = figure
     return totals
+
+
+@reordered_step
+def _sums_about(origin: float, values: np.ndarray, weight: np.ndarray) -> tuple[float, float, float, float]:
+    count = total = offsets = squares = 0.0
+    for at in range(len(values)):
+        is_known, own = values[at] == values[at], weight[at]
+        gap = values[at] - origin if is_known else 0.0
+        count += 1.0 if is_known else 0.0
+        total += own if is_known else 0.0
+        offsets += own * gap
+        squares += own * gap * gap
+    return count, total, offsets, squares
+
+
+@kernel
+def label_sums(figures: tuple[np.ndarray, ...], labels: np.ndarray, weight: np.ndarray, k: int) -> np.ndarray:
+    """(k, figures) weighted sums of (m,) figures. One `bincount` each would wait for every addition in turn."""
+    sums = np.zeros((k, len(figures)))
+    for row, label in enumerate(labels):
+        for at in range(len(figures)):
+            sums[np.uint32(label), at] += weight[row] * figures[at][row]
+    return sums
 
 
 @kernel
@@ -50,11 +84,19 @@ def squared_distances_to(X: np.ndarray, labels: np.ndarray, points: np.ndarray) 
     """(m,) of each row to `points[label]`."""
     squares = np.empty(len(X))
     for row, label in enumerate(labels):
-        total = 0.0
-        for axis in range(X.shape[1]):
-            total += (X[row, axis] - points[label, axis]) ** 2
-        squares[row] = total
+        squares[row] = squared_gap(X[row], points[np.uint32(label)])
     return squares
+
+
+@kernel
+def products_to_distances(products: np.ndarray, lengths: np.ndarray, other_lengths: np.ndarray) -> None:
+    """In place, from the (m, n) products of two sets of rows and their squared lengths."""
+    for row in range(len(lengths)):
+        line, length = products[row], lengths[row]
+        for at in range(len(line)):
+            square = length - 2 * line[at] + other_lengths[at]
+            # The root would blow up what rounding leaves between equal rows.
+            line[at] = np.sqrt(square if square > ROUNDING * length else 0.0)
 
 
 @kernel
@@ -91,6 +133,18 @@ def find_bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def count_below(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """As `searchsorted`, for 256 rising cuts of which the last is not below any value. It never branches."""
+    codes = np.empty(len(values), np.uint8)
+    for row, value in enumerate(values):
+        code = np.uint64(0)
+        for step in (128, 64, 32, 16, 8, 4, 2, 1):
+            code += np.uint64(step * (cuts[code + np.uint64(step - 1)] < value))
+        codes[row] = code
+    return codes
+
+
+@kernel
 def code_totals(codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """(columns, 256) weight of these rows at each code of `codes`, which is (all columns, m) uint8."""
     totals = np.zeros((len(columns), 256))
@@ -119,8 +173,17 @@ def rule_totals(
                 low, high, negated = tests[condition, 0], tests[condition, 1], tests[condition, 2] != 0
                 for row in range(count):
                     met[row] &= ((low < chunk[row]) & (chunk[row] <= high)) != negated
-            for row in range(count):
-                if met[row]:
-                    totals[0, label] += weight[start + row]
-                    totals[1, label] += weight[start + row] * (labels[start + row] == label)
+            meeting, own = _weights_where(met, labels[start : start + count], label, weight[start : start + count])
+            totals[0, label] += meeting
+            totals[1, label] += own
     return totals
+
+
+@reordered_step
+def _weights_where(met: np.ndarray, labels: np.ndarray, label: int, weight: np.ndarray) -> tuple[float, float]:
+    meeting = own = 0.0
+    for row in range(len(labels)):
+        counted = weight[row] * met[row]
+        meeting += counted
+        own += counted if labels[row] == label else 0.0
+    return meeting, own

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from clustering.analysis.blocks import level_codes, number_values
-from clustering.analysis.kernels import column_moments
+from clustering.analysis.kernels import column_moments, rows_by_label
 from clustering.analysis.records import RunInfo
+from clustering.engines.sharing import side_by_side
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,13 @@ class Moments:
     @classmethod
     def of(cls, profile: pa.Table, labels: np.ndarray, weight: np.ndarray, k: int, info: RunInfo) -> Self:
         totals = np.empty((len(info.numbers), 6, k))
-        for at, name in enumerate(info.numbers):
-            totals[at] = column_moments(number_values(profile, name), labels, weight, k)
+        order, borders = rows_by_label(labels, k)
+        in_order = weight.take(order)
+
+        def fill_in(at: int) -> None:
+            totals[at] = column_moments(number_values(profile, info.numbers[at]), order, borders, in_order)
+
+        side_by_side(fill_in, range(len(info.numbers)), len(labels) // 4)
         level_weights: list[np.ndarray] = [np.empty((k, 0))]
         for category, codes in zip(info.categories, level_codes(profile, info.categories), strict=True):
             width = len(category.levels) + 2

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from clustering.analysis import storage
-from clustering.analysis.blocks import row_numbers, row_weights
+from clustering.analysis.blocks import for_all_rows, of_kept_rows, row_numbers, row_weights
 from clustering.analysis.distances import silhouette_of
 from clustering.analysis.flows import count_flows, merge_flows
-from clustering.analysis.kernels import offset_sums, smallest_by_label, squared_distances_to
+from clustering.analysis.kernels import label_sums, offset_sums, smallest_by_label, squared_distances_to
 from clustering.analysis.moments import Moments
 from clustering.analysis.records import Flows, RunInfo
 from clustering.analysis.sample import Piece, Strata, priorities
@@ -100,10 +100,11 @@ def measure(engine: Engine, items: Sequence[Labelled], clusters: Clusters, info:
 def _tally_block(centers: np.ndarray, seed: int, earlier: Path | None, item: Labelled) -> Tally:
     number, block, labels = item[0], item[1].get(), item[2].get()
     k, weight = len(centers), row_weights(block)
-    sources = storage.load_clusters(earlier, number)[block.kept] if earlier else np.zeros_like(labels)
+    sources = of_kept_rows(block, storage.load_clusters(earlier, number)) if earlier else np.zeros_like(labels)
+    size = np.bincount(labels, minlength=k)
     return Tally(
-        np.bincount(labels, minlength=k),
-        np.bincount(labels, weight, k),
+        size,
+        size.astype(np.float64) if block.sample_weight is None else np.bincount(labels, weight, k),
         offset_sums(block.X, labels, weight, centers),
         smallest_by_label(priorities(block, seed), labels, k, 1)[0][:, 0],
         count_flows(sources, labels + 1),
@@ -127,7 +128,7 @@ def _measure_block(store: Store, clusters: Clusters, info: RunInfo, part: Path, 
         "simplified_silhouette": simplified,
     }
     return Measures(
-        {name: np.bincount(labels, values * weight, k) for name, values in figures.items()},
+        dict(zip(figures, label_sums(tuple(figures.values()), labels, weight, k).T, strict=True)),
         Moments.of(block.profile, labels, weight, k, info),
         _rank(block, distance, labels, k),
         _rank(block, -distance, labels, k),
@@ -137,10 +138,10 @@ def _measure_block(store: Store, clusters: Clusters, info: RunInfo, part: Path, 
 
 def _rank(block: PreparedBlock, keys: np.ndarray, labels: np.ndarray, k: int) -> Ranking:
     smallest, positions = smallest_by_label(keys, labels, k, EXAMPLES)
-    return Ranking(smallest, np.append(row_numbers(block), 0)[positions])
+    rows, is_found = np.zeros_like(positions), positions >= 0
+    rows[is_found] = row_numbers(block, positions[is_found])
+    return Ranking(smallest, rows)
 
 
 def _write_rows(block: PreparedBlock, labels: np.ndarray, distance: np.ndarray, part: Path, number: int) -> None:
-    clusters, distances = np.zeros(block.n_rows, np.int32), np.full(block.n_rows, np.nan, np.float32)
-    clusters[block.kept], distances[block.kept] = labels + 1, distance
-    storage.save_rows(part, number, clusters, distances)
+    storage.save_rows(part, number, for_all_rows(block, labels + 1), for_all_rows(block, distance))

@@ -1,4 +1,4 @@
-"""What a result folder holds: small records as JSON, and groups of arrays as NumPy files."""
+"""What a result folder holds: small records as JSON, and groups of arrays."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.fitted import FittedRecipe
 
-FORMAT = 1
+FORMAT = 2
 OTHER_LEVEL = "(other)"
 MISSING_LEVEL = "(missing)"
 NO_BIN = 255
@@ -44,11 +44,6 @@ class RunInfo(BaseModel):
     categories: list[Category]
     blocks: list[tuple[int, int]]
     """Each block's first row, from 0, and its number of rows."""
-
-    @property
-    def row_width(self) -> int:
-        """The values that a prepared row holds."""
-        return len(self.fitted.dimension_names) + len(self.fitted.profile_columns)
 
     def levels(self, name: str) -> list[str]:
         category = next(category for category in self.categories if category.name == name)

@@ -130,6 +130,9 @@ class Result:
             yield Assignments(
                 np.arange(first_row + 1, first_row + n_rows + 1),
                 storage.load_table(run, f"ids/{block}"),
-                {k: pa.array(clusters, mask=clusters == 0) for k, clusters in numbers.items()},
+                {
+                    k: pa.array(clusters, mask=None if clusters.all() else clusters == 0)
+                    for k, clusters in numbers.items()
+                },
                 self.split.periods(block) if self.split else None,
             )

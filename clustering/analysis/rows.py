@@ -24,14 +24,14 @@ def read_rows(run: Path, info: RunInfo, row_numbers: np.ndarray) -> Rows:
 
 
 def _take(run: Path, name: str, info: RunInfo, row_numbers: np.ndarray) -> pa.Table:
-    empty = load_table(run, f"{name}/empty")
-    if not empty.num_columns or not len(row_numbers):
-        return empty
+    if not len(row_numbers):
+        return load_table(run, f"{name}/0", np.empty(0, int))
     first_rows = np.array([first_row for first_row, _ in info.blocks])
     positions = row_numbers - 1
     blocks = np.searchsorted(first_rows, positions, side="right") - 1
     pieces = [
-        load_table(run, f"{name}/{block}").take(positions[blocks == block] - first_rows[block])
+        load_table(run, f"{name}/{block}", positions[blocks == block] - first_rows[block])
         for block in np.unique(blocks)
     ]
-    return pa.concat_tables(pieces).take(np.argsort(np.argsort(blocks, kind="stable")))
+    table = pa.concat_tables(pieces, promote_options="permissive")
+    return table.take(np.argsort(np.argsort(blocks, kind="stable"))) if table.num_columns else table

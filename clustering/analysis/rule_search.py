@@ -4,16 +4,20 @@ import math
 
 import numpy as np
 
-from clustering.analysis.kernels import code_totals
+from clustering.analysis.kernels import code_totals, count_below
 from clustering.analysis.records import Profile, RunInfo
 from clustering.analysis.rules import Condition, Features, Rule
 from clustering.analysis.sample import Sample
+from clustering.kmeans.compiling import kernel
 
 MOST_CONDITIONS = 4
 CANDIDATE_COLUMNS = 10
 LEAST_GAIN = 0.02
 """A further condition must raise the harmonic mean of precision and coverage by this much."""
 CODES = 256
+
+Step = tuple[bool, int, int]
+"""A condition on the codes: whether it is negated, its column and its code."""
 
 
 class Coded:
@@ -31,16 +35,10 @@ class Coded:
         self.codes[n_numbers : self.n_features] = sample.levels[:n_categories]
         self.cuts = {at: _choose_cuts(sample.numbers[at]) for at in {*wanted, *self.cyclic} if at < n_numbers}
         for at, cuts in self.cuts.items():
-            self.codes[at] = np.searchsorted(cuts[:, 0], sample.numbers[at])
+            self.codes[at] = count_below(np.append(cuts[:, 0], np.full(CODES - len(cuts), np.inf)), sample.numbers[at])
         for column, at in enumerate(self.cyclic, self.n_features):
             count = len(self.cuts[at])
             self.codes[column] = (self.codes[at].astype(np.int64) - count // 2) % count
-
-    def met(self, totals: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(2, columns, codes): from the weight at each code, the weight that meets each condition and its opposite."""
-        running = np.cumsum(totals, axis=1)
-        met = np.where(self.is_category[columns, None], totals, running)
-        return np.array([met, running[:, -1:] - met])
 
     def select(self, rows: np.ndarray, negated: bool, column: int, code: int) -> np.ndarray:
         codes = self.codes[column].take(rows)
@@ -89,32 +87,49 @@ def _choose_cuts(values: np.ndarray) -> np.ndarray:
 
 def _grow(coded: Coded, columns: np.ndarray, members: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> Rule:
     """At each step, try ending with the best last condition, then go on with one that keeps nearly all members."""
-
-    def pick(merits: np.ndarray) -> tuple[bool, int, int]:
-        negated, place, code = np.unravel_index(merits.argmax(), merits.shape)
-        return bool(negated), int(columns[place]), int(code)
-
     if len(members) == len(rows):
         return []
     whole = coded.weight[members].sum()
-    precision = whole / totals[0].sum()
-    path: list[tuple[bool, int, int]] = []
+    precision, is_category = whole / totals[0].sum(), coded.is_category[columns]
+    path: list[Step] = []
     best, best_score = [], -1.0
     while True:
-        hits = coded.met(code_totals(coded.codes, columns, members, coded.weight), columns)
-        met = coded.met(totals, columns)
-        scores = 2 * hits / (met + whole)
-        if scores.max() > best_score + LEAST_GAIN:
-            best, best_score = [*path, pick(scores)], scores.max()
-
-        precisions = hits / np.maximum(met, whole * 1e-9)
-        gains = np.square(np.square(hits / whole)) * np.log(np.maximum(precisions / precision, 1))
-        if len(path) == MOST_CONDITIONS - 1 or best_score > 1 - LEAST_GAIN or gains.max() < 1e-9:
+        hits = code_totals(coded.codes, columns, members, coded.weight)
+        score, last, gain, further, precision = _best_steps(hits, totals, columns, is_category, whole, precision)
+        if score > best_score + LEAST_GAIN:
+            best, best_score = [*path, last], score
+        if len(path) == MOST_CONDITIONS - 1 or best_score > 1 - LEAST_GAIN or gain < 1e-9:
             return [coded.condition(*step) for step in best]
-        path.append(pick(gains))
-        precision = precisions.flat[gains.argmax()]
-        members, rows = coded.select(members, *path[-1]), coded.select(rows, *path[-1])
+        path.append(further)
+        members, rows = coded.select(members, *further), coded.select(rows, *further)
         totals = code_totals(coded.codes, columns, rows, coded.weight)
+
+
+@kernel
+def _best_steps(
+    hits: np.ndarray, totals: np.ndarray, columns: np.ndarray, is_category: np.ndarray, whole: float, precision: float
+) -> tuple[float, Step, float, Step, float]:
+    """From the (columns, codes) weights of the members and of all rows.
+
+    Return the best score of a last condition, and the best gain of a further one with the precision after it.
+    """
+    best_score, best_gain, best_precision = -1.0, 0.0, precision
+    last = further = (False, columns[0], 0)
+    for negated in (False, True):
+        for place, column in enumerate(columns):
+            all_hits, all_rows, hit, met = hits[place].sum(), totals[place].sum(), 0.0, 0.0
+            for code in range(CODES):
+                hit = hits[place, code] + (0.0 if is_category[place] else hit)
+                met = totals[place, code] + (0.0 if is_category[place] else met)
+                own, meeting = (all_hits - hit, all_rows - met) if negated else (hit, met)
+                if 2 * own / (meeting + whole) > best_score:
+                    best_score, last = 2 * own / (meeting + whole), (negated, column, code)
+                after, kept = own / max(meeting, whole * 1e-9), np.square(np.square(own / whole))
+                # A logarithm is below its argument less 1, so most need not be taken.
+                if kept * (after / precision - 1) > best_gain and kept * np.log(after / precision) > best_gain:
+                    best_gain, further = kept * np.log(after / precision), (negated, column, code)
+                    best_precision = after
+    return best_score, last, best_gain, further, best_precision
 
 
 def _roundest(low: float, high: float) -> float:

@@ -13,9 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from clustering.analysis.blocks import level_codes, number_values, row_numbers, row_weights
+from clustering.analysis.kernels import rows_by_label
 from clustering.analysis.records import RunInfo
 from clustering.engines.store import Ref
 from clustering.recipes.prepared import PreparedBlock
+from clustering.sources.packing import take
 
 USUAL_ROWS = 50_000
 USUAL_ROWS_PER_CLUSTER = 48
@@ -42,7 +44,7 @@ class Strata:
     def plan(cls, size: np.ndarray, weight: np.ndarray, first_priority: np.ndarray, info: RunInfo) -> Self:
         """Small clusters are taken whole, and the others share what is left of the budget evenly."""
         k = len(size)
-        budget = min(max(USUAL_ROWS, USUAL_ROWS_PER_CLUSTER * k), MOST_CELLS // info.row_width)
+        budget = min(max(USUAL_ROWS, USUAL_ROWS_PER_CLUSTER * k), MOST_CELLS // info.fitted.row_width)
         rising = np.sort(size)
         even_shares = (budget - np.cumsum(rising) + rising) / np.arange(k, 0, -1)
         quota = max(LEAST_ROWS_PER_CLUSTER, even_shares.max())
@@ -68,16 +70,17 @@ class Piece:
         cls, block: PreparedBlock, labels: np.ndarray, simplified: np.ndarray, strata: Strata, info: RunInfo
     ) -> Self:
         priority = priorities(block, info.seed)
-        chosen = np.flatnonzero(priority <= strata.threshold[labels])
-        profile = block.profile.take(chosen)
+        near = np.flatnonzero(priority <= strata.threshold.max())
+        chosen = near[priority[near] <= strata.threshold[labels[near]]]
+        profile = block.profile if len(chosen) == len(labels) else take(block.profile, chosen)
         numbers = np.array([number_values(profile, name) for name in info.numbers])
         return cls(
-            row_numbers(block)[chosen],
+            row_numbers(block, chosen),
             labels[chosen],
             row_weights(block)[chosen],
             priority[chosen],
             simplified[chosen],
-            block.X[chosen],
+            block.X.take(chosen, axis=0),
             numbers.reshape(len(info.numbers), len(chosen)).T,
             level_codes(profile, info.categories).T,
             block.ids.take(block.kept[chosen]),
@@ -93,7 +96,8 @@ class Joined:
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._fields:
-            self._fields[name] = np.concatenate([getattr(piece, name) for piece in self.pieces])
+            arrays = [getattr(piece, name) for piece in self.pieces]
+            self._fields[name] = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
         return self._fields[name]
 
 
@@ -115,10 +119,11 @@ class Sample:
     @classmethod
     def gather(cls, refs: Sequence[Ref[Piece]], strata: Strata) -> Self:
         joined = Joined([ref.get() for ref in refs])
-        return cls(joined, np.lexsort((joined["priority"], joined["labels"])), strata)
+        by_priority = joined["priority"].argsort()
+        return cls(joined, by_priority.take(rows_by_label(joined["labels"][by_priority], len(strata.size))[0]), strata)
 
     def _column(self, name: str) -> np.ndarray:
-        return self._joined[name][self._places]
+        return self._joined[name].take(self._places, axis=0)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clustering.analysis.choice import LEAST_ROWS
 from clustering.analysis.distances import nearest_others
 from clustering.analysis.sample import Sample
 
@@ -18,8 +19,6 @@ WINDOW_STEPS = (4, 8)
 DEEPEST_SHARE = 0.5
 """A valley holds at most this share of the lower peak. Two normal clouds reach it at about 3.5 SDs apart."""
 LEAST_Z = 3.0
-LEAST_ROWS = 9
-"""Fewer rows cannot reach `LEAST_Z` even beside an empty valley."""
 MOST_UNJUDGED_SHARE = 0.05
 JITTER_STREAM = 102
 
@@ -64,7 +63,10 @@ def _fill_steps(X: np.ndarray, one_hot: np.ndarray, random: np.random.Generator)
         # A change of level moves two dimensions at once, which takes twice the room to fill.
         halves = np.diff(values) * (1.0 if one_hot[axis] else 0.5)
         below, above = np.append(halves[0], halves), np.append(halves, halves[-1])
-        shift = random.random(len(X)) * (below + above)[places] - below[places]
+        # Evenly, in a random order: random amounts would now and then leave a valley of their own.
+        ranks = np.empty(len(X))
+        ranks[np.argsort(places + random.random(len(X)) / 2)] = np.arange(len(X)) + 0.5
+        shift = (ranks - (np.cumsum(counts) - counts)[places]) * ((below + above) / counts)[places] - below[places]
         X[:, axis] += shift * (counts > 1)[places]
     return X
 
@@ -100,9 +102,9 @@ def _dips(mass: np.ndarray, variance: np.ndarray) -> bool:
 def _positions(X: np.ndarray, sample: Sample, means: np.ndarray, label: int, direction: np.ndarray) -> np.ndarray:
     """How far a cluster's rows lie past the border, in a direction away from it."""
     span = sample.span(label)
-    offsets = X[span] - means[label]
+    offsets = sample.X[span] - means[label]
     # Each row pulls its own mean towards itself. With many features and few rows, that alone opens a gap.
     rest = sample.strata.weight[label] - sample.own_weight[span]
     stretch = sample.strata.weight[label] / np.maximum(rest, sample.own_weight[span])
     pull = (stretch**2 - 1) * np.einsum("ij,ij->i", offsets, offsets) / 2
-    return offsets @ direction + pull - direction @ direction / 2
+    return (X[span] - means[label]) @ direction + pull - direction @ direction / 2

@@ -6,6 +6,7 @@ import numpy as np
 
 from clustering.analysis.distances import chunks, pair_distances, silhouette_of
 from clustering.analysis.sample import Sample, weighted_quantiles
+from clustering.engines.sharing import side_by_side
 
 MOST_EXACT_ROWS = 10_000
 MOST_EXACT_WORK = 1e10
@@ -87,7 +88,8 @@ def _distance_sums(X: np.ndarray, reference: Sample, label: int, spread: Spread)
     span = reference.span(label)
     members, weight = reference.X[span] - spread.means[label], reference.weight[span]
     centered = X - spread.means[label]
-    sums = np.concatenate([pair_distances(centered[chunk], members) @ weight for chunk in chunks(len(X), len(members))])
+    pieces = (centered[chunk] for chunk in chunks(len(X), len(members)))
+    sums = np.concatenate(side_by_side(lambda piece: pair_distances(piece, members) @ weight, pieces))
     if reference.whole[label]:
         return sums
     # A sample that is too wide or too narrow shows it in its radius. Near the mean that is the whole error.

@@ -165,7 +165,7 @@ class Solution:
             offset = max(0, offset - len(found))
             if len(wanted):
                 rows.extend(first_row + wanted + 1)
-                distances.extend(storage.load_table(self.path, f"rows/{block}", ["distance"])[0].to_numpy()[wanted])
+                distances.extend(storage.load_table(self.path, f"rows/{block}", wanted)["distance"].to_numpy())
             if len(rows) == limit:
                 break
         return self._members(np.array(rows, np.int64), np.array(distances, np.float64))

@@ -36,7 +36,7 @@ Labels = tuple[list[Ref[np.ndarray]], np.ndarray]
 """Each block's labels, and (k,) the clusters' weights."""
 
 
-def solve_parts(split: Split, prepared: Prepared, parts: list[Part], sweep: Sweep, publisher: Publisher) -> None:
+def solve_parts(split: Split, parts: list[Part], prepared: Prepared, sweep: Sweep, publisher: Publisher) -> None:
     """A part with too few rows is marked and passed over. Raises `TooFewRowsError` if that leaves none."""
     run = _open_split(sweep, prepared, parts, publisher)
     if split.fit != "each":
@@ -52,7 +52,7 @@ def solve_parts(split: Split, prepared: Prepared, parts: list[Part], sweep: Swee
             within = replace(sweep, progress=partial(_report_part, sweep, part.name, done, len(parts)))
             rows = rows_of_part(prepared, part, sweep.engine)
             work = _fit_part if split.fit == "each" else partial(_score_part, run.fitted_folder)
-            fill_folder(partial(work, rows, latest), within, rows, own)
+            fill_folder(partial(work, latest), within, rows, own)
             discard(rows.blocks)
         latest |= dict.fromkeys(Result(own.folder).ks, stored)
     if not latest:
@@ -98,8 +98,8 @@ def _checksum_of_periods(ref: Ref[PreparedBlock]) -> int:
 
 def _write_periods(folder: Path, item: tuple[int, Ref[PreparedBlock]]) -> None:
     number, block = item[0], item[1].get()
-    storage.save_table(folder, f"ids/{number}", block.ids, use_dictionary=False)
-    storage.save_table(folder, f"periods/{number}", pa.table({"period": block.periods}))
+    storage.save_packed(folder, f"ids/{number}", block.ids)
+    storage.save_packed(folder, f"periods/{number}", pa.table({"period": block.periods}))
 
 
 def _fit_once(sweep: Sweep, prepared: Prepared, only: Part | None, publisher: Publisher) -> None:
@@ -112,7 +112,7 @@ def _fit_once(sweep: Sweep, prepared: Prepared, only: Part | None, publisher: Pu
         raise
 
 
-def _fit_part(rows: Prepared, latest: dict[int, StoredPart], sweep: Sweep, publisher: Publisher) -> None:
+def _fit_part(latest: dict[int, StoredPart], rows: Prepared, sweep: Sweep, publisher: Publisher) -> None:
     try:
         solve(rows, sweep, publisher, partial(_write_matched, latest))
     except TooFewRowsError:
@@ -136,7 +136,7 @@ def _write_matched(
 
 
 def _score_part(
-    fitted_folder: Path, rows: Prepared, latest: dict[int, StoredPart], sweep: Sweep, publisher: Publisher
+    fitted_folder: Path, latest: dict[int, StoredPart], rows: Prepared, sweep: Sweep, publisher: Publisher
 ) -> None:
     engine, fitted = sweep.engine, Result(fitted_folder)
     sweep.progress("Profiling all rows", 0, 1)

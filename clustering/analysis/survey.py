@@ -24,8 +24,6 @@ from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.prepared import Prepared, PreparedBlock
-from clustering.recipes.rows import columns_of
-from clustering.sources.packing import is_narrow
 
 MOST_LEVELS = 50
 LEVELS_TRACKED = 2_000
@@ -137,16 +135,13 @@ def _merge_surveys(
 
 
 def _write_rows(block: PreparedBlock, number: int, part: Path) -> None:
-    columns = columns_of(block.profile.select(block.profile.column_names[:VALUE_COLUMNS]))
-    values = pa.table({name: each.cast(pa.float64()) if is_narrow(each) else each for name, each in columns.items()})
+    values = block.profile.select(range(min(VALUE_COLUMNS, block.profile.num_columns)))
     if len(block.kept) < block.n_rows:
         places = np.full(block.n_rows, -1)
         places[block.kept] = np.arange(len(block.kept))
         values = values.take(pa.array(places, mask=places < 0))
-    for name, table in {"ids": block.ids, "values": values}.items():
-        storage.save_table(part, f"{name}/{number}", table, use_dictionary=False)
-        if number == 0:
-            storage.save_table(part, f"{name}/empty", table.schema.empty_table())
+    storage.save_packed(part, f"ids/{number}", block.ids)
+    storage.save_packed(part, f"values/{number}", values)
 
 
 def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Path, pieces: list[Ref[Piece]]) -> None:

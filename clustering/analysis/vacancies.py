@@ -34,10 +34,8 @@ def restore_vacant_clusters(
         return whole
 
     def rewrite(kind: type, **changes: Callable[[np.ndarray], np.ndarray]) -> None:
-        stored: object = storage.load_arrays(part, kind)
-        # The arrays are mapped from the files that are about to be replaced.
-        copies = {field.name: np.array(getattr(stored, field.name)) for field in fields(kind)}
-        storage.save_arrays(part, kind(**copies | {name: change(copies[name]) for name, change in changes.items()}))
+        stored = vars(storage.load_arrays(part, kind))
+        storage.save_arrays(part, kind(**stored | {name: change(stored[name]) for name, change in changes.items()}))
 
     frame = storage.load_arrays(result.folder / storage.RUN, Frame)
     blanks = {field.name: 0 if field.name in COUNTS else np.nan for field in fields(Profile)}

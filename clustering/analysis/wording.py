@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from clustering.analysis.records import Profile, RunInfo
-from clustering.analysis.sample import Sample
+
+if TYPE_CHECKING:
+    from clustering.analysis.sample import Sample  # Pages use this module, and never load Numba.
 
 MOST_TRAITS = 3
 NAME_TRAITS = 2
@@ -32,7 +35,7 @@ class Trait:
 
 
 def describe_clusters(
-    profile: Profile, population: Profile, sample: Sample, info: RunInfo
+    profile: Profile, population: Profile, sample: "Sample", info: RunInfo
 ) -> tuple[list[str], list[str]]:
     """Each cluster's name and sentence. They rest on the features alone, since only those made the clusters."""
     features = [column for column in info.fitted.profile_columns if column.role == "feature"]
@@ -129,7 +132,7 @@ def _level_traits(name: str, short: str, profile: Profile, population: Profile, 
     return traits
 
 
-def _cycle_traits(name: str, short: str, cycle: float, values: np.ndarray, sample: Sample) -> list[Trait]:
+def _cycle_traits(name: str, short: str, cycle: float, values: np.ndarray, sample: "Sample") -> list[Trait]:
     """The mean on the circle: 23:00 and 01:00 lie around midnight, not noon."""
     points = np.exp(2j * np.pi * np.nan_to_num(values) / cycle) * sample.weight
     sums = np.add.reduceat(points, sample.starts)

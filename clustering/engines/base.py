@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
-from clustering.engines.store import FolderStore, MemoryStore, Ref, Store
+from clustering.engines.store import FolderStore, MemoryStore, Ref, SpillingStore, Store
 from clustering.errors import CancelledError
 
 T = TypeVar("T")
@@ -77,12 +77,13 @@ class Engine(ABC):
         self.close()
 
 
-def new_store(scratch: Path | None) -> Store:
-    """Memory, or a new private folder inside `scratch`."""
+def new_store(scratch: Path | None, memory_bytes: int = 0) -> Store:
+    """Memory, or a new private folder inside `scratch` for what does not fit `memory_bytes`."""
     if scratch is None:
         return MemoryStore()
     scratch.mkdir(parents=True, exist_ok=True)
-    return FolderStore(Path(tempfile.mkdtemp(prefix="blocks-", dir=scratch)).resolve())
+    folder = Path(tempfile.mkdtemp(prefix="blocks-", dir=scratch)).resolve()
+    return SpillingStore(folder, memory_bytes) if memory_bytes else FolderStore(folder)
 
 
 def _send(split: Callable[[T], Sequence[P]], store: Store, item: T) -> Ref[Sequence[P]]:

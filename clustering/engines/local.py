@@ -12,6 +12,7 @@ from joblib import cpu_count
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
 from clustering.engines.cancelling import cancelled_by, current_check
+from clustering.engines.memory import let_malloc_reuse_memory
 from clustering.engines.sharing import helped_by
 from clustering.engines.tree import Subtree, merge_all
 
@@ -25,12 +26,13 @@ usable_cores = cache(cpu_count)
 
 
 class LocalEngine(Engine):
-    """Blocks stay in memory, or in files under `scratch` when the data may not fit."""
+    """Blocks stay in memory. With `scratch`, those beyond `memory_bytes` go to files there."""
 
     name = "local"
 
-    def __init__(self, threads: int | None = None, scratch: Path | None = None) -> None:
-        super().__init__(new_store(scratch))
+    def __init__(self, threads: int | None = None, scratch: Path | None = None, memory_bytes: int = 0) -> None:
+        super().__init__(new_store(scratch, memory_bytes))
+        let_malloc_reuse_memory()
         self.slots = threads or usable_cores()
         # This engine may itself be working inside a task of another.
         self._raise_if_outer_cancelled = current_check()

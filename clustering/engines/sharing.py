@@ -27,6 +27,11 @@ def helped_by(lender: Lender, threads: int) -> Iterator[None]:
         _spare.reset(token)
 
 
+def has_helpers() -> bool:
+    """For a library with threads of its own, where their number does not change the result."""
+    return bool((spare := _spare.get()) and spare[1])
+
+
 def side_by_side(function: Callable[[T], R], items: Iterable[T], values_each: int = LEAST_VALUES) -> list[R]:
     """Each item's result in order, or the error of the first that fails, however many threads took part.
 

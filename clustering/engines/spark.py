@@ -19,6 +19,7 @@ from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
 from clustering.engines.java import QUIET_LOGGING, filtered_stderr, java_is_installed
 from clustering.engines.local import run_job
+from clustering.engines.memory import let_malloc_reuse_memory
 from clustering.engines.shipping import library_versions, run_if_alike, ship_package
 from clustering.engines.tree import Subtree, merge_all, merge_siblings
 from clustering.errors import ClusteringError, EngineError
@@ -143,6 +144,7 @@ def _raise_if_known(error: Py4JError) -> None:
 
 def _attempt(work: Callable[[Iterable[T]], list[R]], items: Iterable[T]) -> Any:
     """Return an expected failure as a value: Spark would retry it and bury its message in a Java trace."""
+    let_malloc_reuse_memory()
     try:
         with one_blas_thread():
             return work(items)

@@ -2,11 +2,13 @@
 
 import mmap
 import pickle
+import threading
 import uuid
+import weakref
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -88,3 +90,32 @@ class FolderStore:
             pickle.dump((skeleton, spans), file)
             file.write(index_start.to_bytes(FOOTER_BYTES, "little"))
         return Filed(path)
+
+
+@dataclass(frozen=True)
+class SpillingStore(FolderStore):
+    """For one process: blocks stay in memory while they fit `most_bytes`, and further ones go to files."""
+
+    most_bytes: int
+    _sizes: weakref.WeakKeyDictionary[Held[Any], int] = field(default_factory=weakref.WeakKeyDictionary)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def put(self, value: T) -> Ref[T]:
+        held, size = Held(value), _size_of(value)
+        with self._lock:
+            if sum(self._sizes.values()) + size <= self.most_bytes:
+                self._sizes[held] = size
+                return held
+        return super().put(value)
+
+
+def _size_of(value: Any) -> int:
+    """The bytes of the arrays and tables in it."""
+    if hasattr(value, "get_total_buffer_size"):
+        return value.get_total_buffer_size()
+    if hasattr(value, "nbytes"):
+        return value.nbytes
+    if hasattr(value, "__dataclass_fields__"):
+        value = vars(value)
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else ()
+    return sum(map(_size_of, parts))

@@ -65,7 +65,8 @@ def block_count(rows: int, n_features: int) -> int:
     """Both the number of blocks and their size grow with the rows, so that neither overheads nor tasks get large."""
     if rows <= ONE_BLOCK_ROWS and rows * n_features <= ONE_BLOCK_VALUES:
         return 1
-    return ceil(rows / max(LANES, min(max(MIN_BLOCK_ROWS, 40 * sqrt(rows)), MAX_BLOCK_VALUES / n_features)))
+    size = max(LANES, min(max(MIN_BLOCK_ROWS, 40 * sqrt(rows)), MAX_BLOCK_VALUES / n_features))
+    return 2 * ceil(rows / size / 2)  # Cores come in even numbers.
 
 
 def pack(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, frame: Frame) -> Block:

@@ -30,8 +30,8 @@ ROUGH = StopRule(30, tol=1e-4, cost_tol=1e-4)
 class Refitter:
     """For (n, d) float64 rows."""
 
-    def __init__(self, X: np.ndarray) -> None:
-        self._X, self._engine = X, LocalEngine(1)
+    def __init__(self, X: np.ndarray, k: int) -> None:
+        self._X, self._k, self._has_many_centers, self._engine = X, k, k >= MANY_CENTERS, LocalEngine(1)
         self._frame = fit_frame(X[:: 1 + len(X) // FRAME_ROWS], float(max(X.max(), -X.min())), fits_float32=False)
 
     def refit(self, weights: np.ndarray, centers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -39,32 +39,31 @@ class Refitter:
 
         The rows are distinct. Where no more than k of them have a weight, each is a cluster.
         """
-        rows, k, cost = np.flatnonzero(weights), len(centers), attrgetter("cost")
-        if len(rows) <= k:
+        rows, cost = np.flatnonzero(weights), attrgetter("cost")
+        if len(rows) <= self._k:
             return nearest_centers(self._X, self._X[rows])
-        points, pruning = self._points(self._X[rows], weights[rows], k)
+        points, pruning = self._points(self._X[rows], weights[rows])
         # Among many centres luck evens out, and further starts gain nothing.
-        starts = [self._from_seeds(points, k, STRICT, pruning, rng) for _ in range(1 if k >= MANY_CENTERS else STARTS)]
+        n_starts = 1 if self._has_many_centers else STARTS
+        starts = [self._from_seeds(points, STRICT, pruning, rng) for _ in range(n_starts)]
         optima = breathe(self._engine, points, min(starts, key=cost).centers, BREATHS, STRICT, pruning, rng)
         best = min(*optima, lloyd(self._engine, points, centers, STRICT, pruning), key=cost).centers
-        if k >= MANY_CENTERS:
+        if self._has_many_centers:
             return nearest_centers(self._X, best)
         return nearest_labels(self._all_rows, lay_out(best, best[:0], self._frame, UNPRUNED))
 
-    def rough_sse(self, k: int, rng: np.random.Generator) -> float:
-        points, pruning = self._points(self._X, np.ones(len(self._X)), k)
-        return self._from_seeds(points, k, ROUGH, pruning, rng).cost
+    def rough_sse(self, rng: np.random.Generator) -> float:
+        points, pruning = self._points(self._X, np.ones(len(self._X)))
+        return self._from_seeds(points, ROUGH, pruning, rng).cost
 
     @cached_property
     def _all_rows(self) -> Block:
         return pack_plainly(self._X, self._frame)
 
-    def _points(self, X: np.ndarray, weights: np.ndarray, k: int) -> tuple[Points, Pruning]:
-        if k >= MANY_CENTERS:
+    def _points(self, X: np.ndarray, weights: np.ndarray) -> tuple[Points, Pruning]:
+        if self._has_many_centers:
             return arrange(self._engine, array_blocks(X, weights)).points, Pruning(True, True)
         return Points([Held(pack_plainly(X, self._frame)._replace(weights=weights))], [len(X)], self._frame), UNPRUNED
 
-    def _from_seeds(
-        self, points: Points, k: int, rule: StopRule, pruning: Pruning, rng: np.random.Generator
-    ) -> Descent:
-        return lloyd(self._engine, points, seed(self._engine, points, k, "lsh", pruning, rng), rule, pruning)
+    def _from_seeds(self, points: Points, rule: StopRule, pruning: Pruning, rng: np.random.Generator) -> Descent:
+        return lloyd(self._engine, points, seed(self._engine, points, self._k, "lsh", pruning, rng), rule, pruning)

@@ -11,7 +11,15 @@ from clustering.engines.base import Engine
 from clustering.kmeans.blocks import Block, Points, read_row
 from clustering.kmeans.compiling import kernel
 from clustering.kmeans.lloyd import Descent, Visit, open_visit
-from clustering.kmeans.tallies import EXTRA_COLUMNS, WEIGHT, Tally, merge_tallies, row_errors, squared_gap, tally
+from clustering.kmeans.tallies import (
+    EXTRA_COLUMNS,
+    WEIGHT,
+    Tally,
+    count_point,
+    merge_tallies,
+    number_marked,
+    squared_gap,
+)
 
 MIN_TRIED, TRIED_PER_SPLIT = 64, 3
 STEPS = 2
@@ -25,48 +33,63 @@ def split(engine: Engine, points: Points, descent: Descent, count: int, rng: np.
     slots = np.full(len(means), -1, np.int32)
     slots[tried] = np.arange(len(tried))
     middles, weights, d = means[tried], descent.weights[tried], means.shape[1]
+
+    def offsets_from(centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _offsets(engine.reduce(partial(_visit, slots, centers), visits, merge_tallies), len(centers))
+
     # Weighted by their errors, a cluster's points lean towards a far group among them, if there is one.
-    lean, _ = _offsets(engine.reduce(partial(_tally_errors, slots, middles), visits, merge_tallies), len(tried))
+    lean, _ = offsets_from(middles)
     spread = np.sqrt(np.maximum(descent.errors[tried], 0) / weights / d)
     lean += NUDGE * spread[:, None] * rng.standard_normal(lean.shape)
-    halves = np.stack([middles - lean, middles + lean], axis=1).reshape(-1, d)
+    halves = np.concatenate([middles - lean, middles + lean])
     for _ in range(STEPS):
-        totals = engine.reduce(partial(_tally_halves, slots, halves), visits, merge_tallies)
-        offsets, half_weights = _offsets(totals, len(halves))
+        offsets, half_weights = offsets_from(halves)
         halves += offsets
-    first, second = halves[0::2], halves[1::2]
-    gains = ((first - second) ** 2).sum(axis=1) * half_weights[0::2] * (half_weights[1::2] / weights)
+    first, second = halves.reshape(2, -1, d)
+    gains = ((first - second) ** 2).sum(axis=1) * half_weights[: len(tried)] * (half_weights[len(tried) :] / weights)
     chosen = np.argsort(-gains)[:count]
     means[tried[chosen]] = first[chosen]
     return np.concatenate([means, second[chosen]])
 
 
+@kernel
 def _offsets(totals: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
     """From each of `count` centres to the mean of its points, and their weight."""
-    dense = np.zeros((count, totals.changes.shape[1]))
-    dense[totals.clusters] = totals.changes
-    weights = dense[:, WEIGHT]
-    return dense[:, :-EXTRA_COLUMNS] / np.where(weights > 0, weights, 1)[:, None], weights
+    offsets, weights = np.zeros((count, totals.changes.shape[1] - EXTRA_COLUMNS)), np.zeros(count)
+    for at, center in enumerate(totals.clusters):
+        weights[center] = weight = totals.changes[at, WEIGHT]
+        for j in range(offsets.shape[1] if weight > 0 else 0):
+            offsets[center, j] = totals.changes[at, j] / weight
+    return offsets, weights
 
 
-def _tally_errors(slots: np.ndarray, middles: np.ndarray, visit: Visit) -> Tally:
+def _visit(slots: np.ndarray, centers: np.ndarray, visit: Visit) -> Tally:
     block, memo = open_visit(visit)
-    labels = slots[memo.labels]
-    return tally(block._replace(weights=row_errors(block, middles, labels)), middles, labels, labels, True)
-
-
-def _tally_halves(slots: np.ndarray, halves: np.ndarray, visit: Visit) -> Tally:
-    block, memo = open_visit(visit)
-    labels = slots[memo.labels]
-    _choose_halves(block, halves, labels.ravel())
-    return tally(block, halves, labels, labels, True)
+    return _tally_tried(block, memo.labels, slots, centers)
 
 
 @kernel
-def _choose_halves(block: Block, halves: np.ndarray, labels: np.ndarray) -> None:
-    x = np.empty(halves.shape[1])
+def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: np.ndarray) -> Tally:
+    """The points of the clusters that have a slot, in one reading of the rows.
+
+    With a centre for each slot, they count by their errors. With two, each goes to the nearer.
+    """
+    n_slots, d, flat = slots.max() + 1, centers.shape[1], labels.ravel()
+    places = np.zeros(len(centers), np.int64)
+    for label in flat:
+        if slots[label] >= 0:
+            places[slots[label]] = places[slots[label] - n_slots] = 1
+    touched = number_marked(places)
+    changes, x = np.zeros((len(touched), d + EXTRA_COLUMNS)), np.empty(d)
     for row in range(len(block.weights)):
-        if labels[row] >= 0:
-            read_row(block, row, x)
-            first = 2 * labels[row]
-            labels[row] = first + (squared_gap(x, halves[first + 1]) < squared_gap(x, halves[first]))
+        center, weight = np.int64(slots[flat[row]]), block.weights[row]
+        if center < 0:
+            continue
+        read_row(block, row, x)
+        error = squared_gap(x, centers[center])
+        if len(centers) == n_slots:
+            weight *= error
+        elif squared_gap(x, centers[center + n_slots]) < error:
+            center += n_slots
+        count_point(x, centers[center], weight, changes[places[center]])
+    return Tally(touched, changes, 0)

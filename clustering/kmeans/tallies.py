@@ -41,12 +41,19 @@ def tally(block: Block, centers: np.ndarray, old_labels: np.ndarray, labels: np.
     for row in rows[:count]:
         slots[new[row]] = 1
         slots[new[row] if afresh else old[row]] = 1
-    clusters = np.nonzero(slots)[0]
-    for slot, cluster in enumerate(clusters):
-        slots[cluster] = slot
+    clusters = number_marked(slots)
     changes = np.zeros((len(clusters), d + EXTRA_COLUMNS))
     _count_rows(block, centers, rows[:count], old, new, afresh, slots, changes, np.empty(d))
     return Tally(clusters, changes, moved)
+
+
+@kernel
+def number_marked(marks: np.ndarray) -> np.ndarray:
+    """The places that are not 0, rising. Each of those marks becomes its number among them."""
+    marked = np.nonzero(marks)[0]
+    for number, place in enumerate(marked):
+        marks[place] = number
+    return marked
 
 
 @step
@@ -63,13 +70,13 @@ def _count_rows(
 ) -> None:
     for row in rows:
         read_row(block, row, x)
-        _count(x, centers[new[row]], block.weights[row], changes[slots[new[row]]])
+        count_point(x, centers[new[row]], block.weights[row], changes[slots[new[row]]])
         if not afresh:
-            _count(x, centers[old[row]], -block.weights[row], changes[slots[old[row]]])
+            count_point(x, centers[old[row]], -block.weights[row], changes[slots[old[row]]])
 
 
 @reordered_step
-def _count(x: np.ndarray, center: np.ndarray, weight: float, totals: np.ndarray) -> None:
+def count_point(x: np.ndarray, center: np.ndarray, weight: float, totals: np.ndarray) -> None:
     squared = 0.0
     for j in range(len(x)):
         gap = x[j] - center[j]

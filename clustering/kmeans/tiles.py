@@ -29,14 +29,16 @@ def to_tiles(X: np.ndarray, rows: np.ndarray, frame: Frame) -> np.ndarray:
     """`X[rows]` as (groups, d, LANES) in the frame's coordinates. The last row repeats to fill its group."""
     d, origin, scale = X.shape[1], frame.origin, frame.scale
     tiles = new_tiles((len(rows) + LANES - 1) // LANES, d)
-    line = np.empty(d, np.float32)
+    turned = np.empty((d, LANES), X.dtype)
     for group in range(len(tiles)):
         for lane in range(LANES):
-            row = rows[min(group * LANES + lane, len(rows) - 1)]
+            row = np.uint64(rows[min(group * LANES + lane, len(rows) - 1)])
             for j in range(d):
-                line[j] = min(max((X[row, j] - origin[j]) * scale, -FAR), FAR)
-            for j in range(d):
-                tiles[group, j, lane] = line[j]
+                turned[j, lane] = X[row, j]
+        for j in range(d):
+            shift = origin[j]
+            for lane in range(LANES):
+                tiles[group, j, lane] = min(max((turned[j, lane] - shift) * scale, -FAR), FAR)
     return tiles
 
 

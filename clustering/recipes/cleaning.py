@@ -1,7 +1,6 @@
 """The rules that need no statistics: missing codes, valid ranges, derived columns, filters and sampling."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,6 @@ NUMBER_TYPES = (pa.int64(), pa.float64())
 
 def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     """A block after the first stage. `spellings` are this table's names for the plan's inputs."""
-    _let_malloc_reuse_memory()
     untouched = plan.untouched
     narrow = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
     read = zip(plan.inputs, unpacked(block.read_packed(spellings), narrow).columns, strict=True)
@@ -59,15 +57,6 @@ def select_rows(plan: Plan, seed: int, rows: Rows) -> Rows:
             rows.drop_missing(plan.weight)
         rows.drop(f"{plan.weight} is not above 0", as_floats(rows.columns[plan.weight]) <= 0)
     return rows
-
-
-@cache
-def _let_malloc_reuse_memory() -> None:
-    """Until it has freed a large array, glibc returns each of a block's temporary ones to the system (see mallopt(3)).
-
-    Getting them back takes up to a third of the rules' time.
-    """
-    np.empty(30_000_000, np.uint8)
 
 
 def _independent_batches(expressions: Sequence[Expression]) -> list[list[Expression]]:

@@ -103,6 +103,11 @@ class FittedRecipe(Rule):
             return tuple(f"PC{number}" for number in range(1, len(self.projection.components) + 1))
         return tuple(name for encoding in self.encodings for name in encoding.dimensions)
 
+    @property
+    def row_width(self) -> int:
+        """The values that a prepared row holds."""
+        return len(self.dimension_names) + len(self.profile_columns)
+
     def squares_by_feature(self, differences: np.ndarray) -> np.ndarray:
         """From (n, d) differences in X's space, (n, features): each feature's part of the squared length."""
         if self.projection:

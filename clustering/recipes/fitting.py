@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.sharing import side_by_side
 from clustering.errors import RecipeError
 from clustering.recipes.encoding import TILE_CELLS, check_magnitude, kept_values, kept_weights, transform
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, NumberEncoding
@@ -66,15 +68,18 @@ def _scale_of(plan: Plan, name: str) -> Scale:
 
 def _survey(plan: Plan, numbers: Sequence[str], rows: Rows) -> Survey:
     columns, weights = columns_of(kept_values(plan.features, rows)), kept_weights(plan, rows)
-    distributions: dict[str, Distribution] = {}
     step = max(1, TILE_CELLS // max(1, rows.n_kept))
-    for start in range(0, len(numbers), step):
+
+    def distributions_from(start: int) -> list[Distribution]:
         names = numbers[start : start + step]
         tile = as_matrix(pa.table({name: transform(columns[name], plan.rules[name]) for name in names}))
         limits = [points_per_column(len(numbers)) if _scale_of(plan, name) == "robust" else 0 for name in names]
-        distributions |= zip(names, Distribution.of_each(tile.T, weights, limits), strict=True)
+        return Distribution.of_each(tile.T, weights, limits)
+
+    distributions = chain.from_iterable(side_by_side(distributions_from, range(0, len(numbers), step)))
     categories = [column.name for column in plan.features if column.kind == "category"]
-    return Survey(distributions, {name: _level_weights(name, columns[name], weights) for name in categories})
+    levels = side_by_side(lambda name: _level_weights(name, columns[name], weights), categories, rows.n_kept)
+    return Survey(dict(zip(numbers, distributions, strict=True)), dict(zip(categories, levels, strict=True)))
 
 
 def _level_weights(name: str, column: pa.ChunkedArray, weights: np.ndarray | None) -> Counter[str]:
@@ -123,8 +128,8 @@ def _scaling(scale: Scale, values: Distribution) -> tuple[float, float]:
 
 
 def _category_encoding(name: str, rule: ColumnRule, weights: Counter[str], factor: float) -> CategoryEncoding:
-    ranked = sorted(weights, key=lambda level: (-weights[level], level))
+    ranked = sorted(sorted(weights), key=weights.__getitem__, reverse=True)
     least = rule.rare_share * weights.total()
-    n_common = sum(weights[level] >= least for level in ranked)
+    n_common = sum(weight >= least for weight in weights.values())
     levels, rare = tuple(ranked[:n_common]), tuple(ranked[n_common:])
     return CategoryEncoding(name=name, levels=levels, rare=rare, factor=factor * rule.weight)

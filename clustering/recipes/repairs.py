@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from clustering.engines.sharing import side_by_side
 from clustering.errors import RecipeError
 from clustering.recipes.encoding import check_magnitude
 from clustering.recipes.fitted import Repair
@@ -44,14 +45,16 @@ def repair(plan: Plan, repairs: Mapping[str, Repair], rows: Rows) -> Rows:
 def _survey(plan: Plan, rules: Mapping[str, ColumnRule], rows: Rows) -> dict[str, Distribution]:
     # A row whose weight is yet to be filled counts once, as do the rows that its fill is taken from.
     weights = np.nan_to_num(as_floats(rows.columns[plan.weight]), nan=1) if plan.weight else None
-    is_whole, numbers = rows.keep.all(), {}
-    for name, rule in rules.items():
-        values = as_floats(rows.columns[name])
+    is_whole = rows.keep.all()
+
+    def distribution(name: str) -> Distribution:
+        rule, values = rules[name], as_floats(rows.columns[name])
         present = slice(None) if is_whole and not rows.columns[name].null_count else rows.keep & ~np.isnan(values)
         by_rank = rule.fill == "median" or (rule.outliers != "keep" and rule.outlier_test != "sd")
         row_weights = None if weights is None or name == plan.weight else weights[present]
-        numbers[name] = Distribution.of(values[present], row_weights, points_per_column(len(rules)) if by_rank else 0)
-    return numbers
+        return Distribution.of(values[present], row_weights, points_per_column(len(rules)) if by_rank else 0)
+
+    return dict(zip(rules, side_by_side(distribution, rules, len(rows.keep)), strict=True))
 
 
 def _fit(name: str, rule: ColumnRule, values: Distribution) -> Repair:

@@ -1,6 +1,6 @@
 """CSV that Excel opens rightly: UTF-8 with a byte order mark, and no text that would run as a formula.
 
-The lines are those that `pyarrow.csv` writes, in less time: it would write every float out anew.
+The lines are those that `pyarrow.csv` writes, in less time: it would write every value out anew.
 """
 
 import csv
@@ -8,10 +8,13 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustering.reports.streaming import map_ahead, values_repeat
+from clustering.sources.columns import borders_and_bytes
+from clustering.sources.packing import packed, take, whole
 
 PIECE_BYTES = 4_000_000
 LEAST_PIECE_ROWS = 1000
@@ -42,28 +45,34 @@ def _pieces(table: pa.Table) -> list[pa.RecordBatch]:
 
 
 def _lines(piece: pa.RecordBatch) -> bytes:
-    columns = piece.columns
-    floats = _float_cells([column for column in columns if isinstance(column, pa.DoubleArray)])
-    cells = [next(floats) if isinstance(column, pa.DoubleArray) else _cells(column) for column in columns]
-    lines = _followed_by(pc.binary_join_element_wise(*cells, ",", null_handling="replace"), "\n")
-    _, _, characters = lines.buffers()
-    return characters.to_pybytes()
+    """Each distinct cell is written out once. One look-up of all cells, row by row, then gives the lines."""
+    columns, places = piece.columns, np.empty((piece.num_columns, piece.num_rows), np.int32)
+    texts, n_texts = [pa.array([""])], 1
+    floats = [at for at, column in enumerate(columns) if isinstance(column, pa.DoubleArray)]
+    for group in filter(None, [floats, *([at] for at in sorted(set(range(len(columns))) - set(floats)))]):
+        values, indices = _distinct(whole(pa.chunked_array([columns[at] for at in group])))
+        texts.append(_cells(values).fill_null(""))
+        own = np.arange(len(values)) if indices is None else indices.cast(pa.int32()).fill_null(-n_texts).to_numpy()
+        places[group] = (own + n_texts).reshape(len(group), -1)
+        n_texts += len(values)
+    ends, characters = borders_and_bytes(take(_followed_by(pa.concat_arrays(texts), ","), places.T.ravel()))
+    characters[ends[len(columns) :: len(columns)] - 1] = ord("\n")
+    return characters[: ends[-1]].tobytes()
 
 
-def _float_cells(columns: list[pa.Array]) -> Iterator[pa.Array]:
-    """Writing a float out takes five times as long as looking it up, and measured values repeat."""
-    values, n_rows = pa.concat_arrays(columns), len(columns[0])
-    if values_repeat(values):
-        distinct = values.view(pa.int64()).dictionary_encode()  # As bits, 0 and -0 differ.
-        cells = distinct.dictionary.view(pa.float64()).cast(pa.string()).take(distinct.indices)
-    else:
-        cells = values.cast(pa.string())
-    yield from (cells.slice(start, n_rows) for start in range(0, len(cells), n_rows))
+def _distinct(column: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+    """The values and each row's place among them, or else the column itself. A look-up beats writing a value out."""
+    if isinstance(column, pa.DoubleArray):
+        if not values_repeat(column):
+            return column, None
+        bits = column.view(pa.int64()).dictionary_encode()  # As bits, 0 and -0 differ.
+        return bits.dictionary.view(pa.float64()), bits.indices
+    if not isinstance(column, pa.DictionaryArray):
+        column = packed(column.cast(pa.int64()) if pa.types.is_signed_integer(column.type) else column)
+    return (column.dictionary, column.indices) if isinstance(column, pa.DictionaryArray) else (column, None)
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(column.type):
-        return _cells(column.dictionary).take(column.indices)
     texts = column.cast(pa.string())
     if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
         # Excel shows a time with a fraction of a second as minutes and seconds alone.

@@ -10,6 +10,7 @@ from clustering.errors import ClusteringError
 from clustering.reports.joining import join_columns
 from clustering.reports.scene import Names, named_clusters
 from clustering.reports.streaming import map_ahead
+from clustering.sources.packing import widened
 from clustering.sources.table import Table
 
 Labelled = Iterator[tuple[pa.Table, pa.ChunkedArray | None, dict[int, pa.Array]]]
@@ -35,7 +36,7 @@ def untraceable_keys(result: Result, source: Table) -> list[str]:
 
 
 def labelled_tables(result: Result, source: Table, ks: Sequence[int], names: Names | None) -> Iterator[pa.Table]:
-    """After a group-by rule, a row gets the cluster of its group."""
+    """After a group-by rule, a row gets the cluster of its group. A column may have a dictionary in some tables."""
     if keys := untraceable_keys(result, source):
         raise ClusteringError(f"The rows were grouped by “{keys[0]}”, which is not a column of the dataset.")
     named = _cluster_names(result, ks, names)
@@ -66,7 +67,7 @@ def _label_columns(clusters: dict[int, pa.Array], named: dict[int, pa.Array]) ->
 
 def _source_tables(source: Table) -> Iterator[pa.Table]:
     columns = [column.name for column in source.columns]
-    return map_ahead(lambda block: block.read(columns), source.blocks)
+    return map_ahead(lambda block: widened(block.read_packed(columns)), source.blocks)
 
 
 def _by_position(result: Result, source: Table, ks: Sequence[int]) -> Labelled:

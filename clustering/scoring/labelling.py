@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -27,9 +28,9 @@ from clustering.recipes.plan import Plan
 from clustering.recipes.prepared import PreparedBlock
 from clustering.recipes.rows import Rows, Tally, as_mask
 from clustering.reports.joining import join_columns
-from clustering.scoring.reading import NewRows
 from clustering.scoring.report import ClusterShare, Report, Unseen
 from clustering.sources.columns import rows_per_block
+from clustering.sources.importing import Imported
 
 STAGE = "Labelling rows"
 PIECE_CELLS = 800_000
@@ -82,7 +83,7 @@ class _Totals:
 
 
 def label(
-    new: NewRows,
+    new: Imported,
     model: Model,
     k: int | None,
     engine: Engine,
@@ -201,16 +202,13 @@ def _moment(day: float) -> str:
 def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]) -> Report:
     n_scored, trained = int(totals.sizes.sum()), np.array(solution.sizes)
     shares, training_shares = totals.sizes / max(1, n_scored), trained / trained.sum()
-    figures = zip(solution.names, totals.sizes.tolist(), shares, training_shares, totals.far.tolist(), strict=True)
+    figures = (column.tolist() for column in (totals.sizes, shares, training_shares, totals.far))
     return Report(
         k=solution.k,
         n_source_rows=n_source_rows,
         n_rows=n_rows,
         n_scored=n_scored,
-        clusters=[
-            ClusterShare(cluster=cluster, name=name, rows=rows, share=share, training_share=before, far=far)
-            for cluster, (name, rows, share, before, far) in enumerate(figures, 1)
-        ],
+        clusters=list(map(ClusterShare, count(1), solution.names, *figures)),
         n_far=int(totals.far.sum()),
         # Of n + 1 like rows, each is as likely as any other to be the farthest.
         far_by_chance=(totals.sizes / (trained + 1)).sum(),

@@ -1,7 +1,6 @@
 """New files, read as the training files were."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from clustering.engines.base import Engine
@@ -12,17 +11,9 @@ from clustering.recipes.fitted import CategoryEncoding
 from clustering.recipes.frozen import loose_ids
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
-from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, import_columns
+from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, Imported, import_table
 from clustering.sources.in_place import parquet_in_place
 from clustering.sources.options import ImportOptions, Precedent
-from clustering.sources.table import Table
-
-
-@dataclass(frozen=True)
-class NewRows:
-    table: Table
-    notes: Sequence[str] = ()
-    """What reading them guessed or lost."""
 
 
 def options_like_training(model: Model, stated: ImportOptions | None = None) -> ImportOptions:
@@ -61,9 +52,9 @@ def read_new_files(
     engine: Engine,
     progress: Progress = silent,
     access: Access = UNRESTRICTED,
-) -> NewRows:
+) -> Imported:
     """`folder` takes the imported rows, unless the files can be read where they lie."""
     names = [column.name for column in model.fitted.inputs]
     if table := parquet_in_place(locations, names, options, access):
-        return NewRows(table)
-    return NewRows(*import_columns(locations, names, folder, engine, options, progress, access))
+        return Imported(table)
+    return import_table(locations, folder, engine, options, progress, access, names)

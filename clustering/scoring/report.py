@@ -1,5 +1,7 @@
 """What scoring found, beside the labels."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel
 
 from clustering.recipes.columns import in_words
@@ -8,7 +10,8 @@ from clustering.reports.text import share
 SHOWN_CLUSTERS = 20
 
 
-class ClusterShare(BaseModel):
+@dataclass
+class ClusterShare:
     cluster: int
     name: str
     rows: int

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from clustering.engines.sharing import has_helpers
 from clustering.errors import SourceError
 from clustering.sources.columns import check_width, flatten, rows_per_block
 from clustering.sources.frames import array_rows
@@ -21,21 +22,30 @@ from clustering.sources.unpacking import ZIP_START, first_bytes, refusing_damage
 from clustering.sources.workbook import check_sheet, choice_notes
 
 PROBE_ROWS = 16
+THREADS_PAY_FROM_ROWS = 1000
 PANDAS_POSITIONS = "__index_level_0__"
 
 
 def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
     with reading_parquet(file.path) as parquet:
         check_width(parquet.metadata.num_columns)
-        group_sizes = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
         block_rows = options.block_rows or rows_per_block(_width(parquet))
+        parts = parquet_parts(file.path, row_group_sizes(parquet), block_rows)
+    return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
+
+
+def row_group_sizes(parquet: pq.ParquetFile) -> list[int]:
+    return [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
+
+
+def parquet_parts(path: Path, group_sizes: list[int], block_rows: int) -> list["ParquetPart"]:
     parts, first_group, first_row, n_rows = [], 0, 0, 0
     for at, size in enumerate(group_sizes):
         n_rows += size
         if n_rows >= block_rows or (n_rows and at == len(group_sizes) - 1):
-            parts.append(ParquetPart(file.path, range(first_group, at + 1), first_row, n_rows, block_rows))
+            parts.append(ParquetPart(path, range(first_group, at + 1), first_row, n_rows, block_rows))
             first_group, first_row, n_rows = at + 1, first_row + n_rows, 0
-    return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
+    return parts
 
 
 def _width(parquet: pq.ParquetFile) -> int:
@@ -60,8 +70,9 @@ class ParquetPart:
 
     def read(self) -> Iterator[Cells]:
         row = self.first_row + 1
+        use_threads = has_helpers() and self.n_rows >= THREADS_PAY_FROM_ROWS
         with reading_parquet(self.path) as parquet:
-            for batch in parquet.iter_batches(self.block_rows, list(self.row_groups), use_threads=False):
+            for batch in parquet.iter_batches(self.block_rows, list(self.row_groups), use_threads=use_threads):
                 batch.validate(full=True)
                 names = ["index" if name == PANDAS_POSITIONS else name for name in batch.schema.names]
                 yield Cells(flatten(pa.table(batch.columns, names=names)), row + np.arange(batch.num_rows))

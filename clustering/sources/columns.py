@@ -68,17 +68,16 @@ def flatten(rows: pa.Table) -> pa.Table:
 def matrix_columns(matrix: np.ndarray) -> list[pa.Array]:
     """The columns of an (n, d) array."""
     if matrix.dtype.kind not in "biuf":
-        return [_plain(pa.array(column, from_pandas=True)) for column in matrix.T]
+        return [plain_column(pa.array(column, from_pandas=True)) for column in matrix.T]
     transposed = np.empty(matrix.shape[::-1], matrix.dtype.newbyteorder("="))
     # Strips that fit the cache turn several times as fast as the whole.
     for start in range(0, len(matrix), 256):
         transposed[:, start : start + 256] = matrix[start : start + 256].T
-    return [_plain(pa.array(column)) for column in transposed]
+    return [plain_column(pa.array(column)) for column in transposed]
 
 
 def _plain_columns(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
-    if isinstance(column, pa.ExtensionArray) and column.type != pa.uuid():
-        column = column.storage
+    column = _stored(column)
     if pa.types.is_struct(column.type):
         for field, child in zip(column.type, column.flatten(), strict=True):
             yield from _plain_columns(f"{name}.{field.name}", child)
@@ -87,11 +86,11 @@ def _plain_columns(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]
         vectors = pc.list_slice(column, 0, width, return_fixed_size_list=True)
         starts = np.arange(vectors.offset, vectors.offset + len(vectors)) * width
         positions = pa.array(starts, mask=column.is_null().to_numpy(zero_copy_only=False))
-        values = _plain(vectors.values)
+        values = plain_column(vectors.values)
         for at in range(width):
             yield f"{name}_{at + 1}", values.slice(at).take(positions)
     else:
-        yield name, _plain(column)
+        yield name, plain_column(column)
 
 
 def _vector_width(column: pa.Array) -> int:
@@ -103,22 +102,27 @@ def _vector_width(column: pa.Array) -> int:
     return pc.max(pc.list_value_length(column)).as_py() or 0
 
 
-def _plain(column: pa.Array) -> pa.Array:
+def _stored(column: pa.Array) -> pa.Array:
+    return column.storage if isinstance(column, pa.ExtensionArray) and column.type != pa.uuid() else column
+
+
+def plain_column(column: pa.Array) -> pa.Array:
+    """In one of our kinds. What is nested becomes text."""
+    column = _stored(column)
     types, found = pa.types, column.type
     if types.is_dictionary(found):
-        return _plain(column.dictionary).take(column.indices)
+        return plain_column(column.dictionary).take(column.indices)
     if types.is_uint64(found):
         fits = (pc.max(column).as_py() or 0) < 2**63
         return column.cast(pa.int64() if fits else pa.string())
     if types.is_integer(found) or types.is_boolean(found):
         return column
     if types.is_float32(found) or types.is_float64(found):
-        finite = pc.is_finite(column)
-        return column if finite.false_count == 0 else pc.if_else(finite, column, None)
+        return column if all_finite(column) else pc.if_else(pc.is_finite(column), column, None)
     if types.is_decimal(found) and found.scale == 0 and found.precision <= 18:
         return column.cast(pa.int64())
     if types.is_decimal(found) or types.is_float16(found) or types.is_null(found):
-        return _plain(column.cast(pa.float64()))
+        return plain_column(column.cast(pa.float64()))
     if types.is_timestamp(found):
         # The hour on the local clock is what a recipe asks for.
         return (pc.local_timestamp(column) if found.tz else column).cast(ARROW_TYPES["datetime"], safe=False)
@@ -131,6 +135,11 @@ def _plain(column: pa.Array) -> pa.Array:
     if types.is_string(found) or types.is_large_string(found) or types.is_string_view(found):
         return column.cast(pa.string())
     return pa.array([as_text(value) for value in column.to_pylist()], pa.string())
+
+
+def all_finite(numbers: pa.Array) -> bool:
+    """Apart from the gaps. NumPy takes a fifth of Arrow's time."""
+    return not pc.is_finite(numbers).false_count if numbers.null_count else bool(np.isfinite(numbers.to_numpy()).all())
 
 
 def borders_and_bytes(texts: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:

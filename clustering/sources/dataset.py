@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from clustering.arrow_files import map_table, write_table
 from clustering.errors import SourceError
 from clustering.sources.options import ImportOptions
 from clustering.sources.scanning import HEAD_ROWS
@@ -69,20 +70,9 @@ class FileBlock(Block):
             if self.path.suffix == ".parquet":  # Up to format 2.
                 with pq.ParquetFile(self.path, pre_buffer=False) as file:
                     return file.read(list(columns), use_threads=False).select(list(columns))
-            return map_rows(self.path).select(list(columns))
+            return map_table(self.path).select(list(columns))
         except FileNotFoundError:
             raise SourceError("The dataset's files are gone: it was deleted or imported again.") from None
-
-
-def save_rows(rows: pa.Table, path: Path) -> None:
-    """Uncompressed, so that reading them costs next to nothing."""
-    with pa.output_stream(path, buffer_size=2**18) as file, pa.ipc.new_file(file, rows.schema) as writer:
-        writer.write_table(rows)
-
-
-def map_rows(path: Path) -> pa.Table:
-    with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).read_all()
 
 
 def stored_table(folder: Path, columns: Sequence[Column], blocks: Sequence[StoredBlock]) -> Table:
@@ -107,10 +97,10 @@ class Dataset:
 
     def sample(self) -> pa.Table:
         """A uniform sample in row order, or the whole table if it is small."""
-        return map_rows(self.folder / SAMPLE)
+        return map_table(self.folder / SAMPLE)
 
     def head(self, n_rows: int = HEAD_ROWS) -> pa.Table:
-        return map_rows(self.folder / HEAD).slice(0, n_rows)
+        return map_table(self.folder / HEAD).slice(0, n_rows)
 
     def rejects(self) -> Iterator[list[str]]:
         """Each rejected row and unreadable cell, as the values of `REJECT_COLUMNS`."""
@@ -120,8 +110,8 @@ class Dataset:
 
 
 def save_dataset(folder: Path, manifest: Manifest, sample: pa.Table, head: pa.Table) -> Dataset:
-    save_rows(sample, folder / SAMPLE)
-    save_rows(head, folder / HEAD)
+    write_table(sample, folder / SAMPLE)
+    write_table(head, folder / HEAD)
     (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
     return Dataset(folder, manifest)
 

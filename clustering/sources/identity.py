@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from clustering.arrow_files import map_table
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
-from clustering.sources.dataset import Dataset, map_rows
+from clustering.sources.dataset import Dataset
 from clustering.sources.packing import unpacked
 from clustering.sources.parts import staged
 from clustering.sources.scanning import content_hash, scan
@@ -56,7 +57,7 @@ def _format_1_hash(dataset: Dataset) -> str:
 
 def _format_1_blocks(path: Path, has_file_column: bool) -> Iterator[pa.Table]:
     """Small files did not share a block."""
-    packed = map_rows(path)
+    packed = map_table(path)
     rows = unpacked(packed, narrow=packed.column_names).combine_chunks()
     ends = [rows.num_rows]
     if has_file_column and rows.num_rows:

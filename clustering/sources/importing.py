@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,15 @@ from clustering.sources.writing import unreadable_cells
 
 GUESS_ALL = ImportOptions()
 UNRESTRICTED = Access.unrestricted()
+
+
+@dataclass(frozen=True)
+class Imported:
+    table: Table
+    notes: Sequence[str] = ()
+    """What reading the rows guessed or lost."""
+    options: ImportOptions | None = None
+    """Of files: as given, with the guesses filled in."""
 
 
 def import_dataset(
@@ -62,18 +72,19 @@ def import_dataset(
     return save_dataset(settled.folder, manifest, scanned.sample, scanned.head)
 
 
-def import_columns(
+def import_table(
     locations: Sequence[str | Path],
-    names: Collection[str],
     folder: Path,
     engine: Engine,
     options: ImportOptions = GUESS_ALL,
     progress: Progress = silent,
     access: Access = UNRESTRICTED,
-) -> tuple[Table, tuple[str, ...]]:
-    """Those of the named columns that the files have, in any letter case, and the notes. Nothing is summarised."""
-    settled = _read(locations, folder, engine, options, progress, access, only=frozenset(map(str.casefold, names)))
-    return settled.table, import_notes(settled, ())
+    names: Collection[str] | None = None,
+) -> Imported:
+    """Without summaries. With `names`, only those of them that the files have, in any letter case."""
+    only = None if names is None else frozenset(map(str.casefold, names))
+    settled = _read(locations, folder, engine, options, progress, access, only)
+    return Imported(settled.table, import_notes(settled, ()), _with_guesses(settled))
 
 
 def _read(

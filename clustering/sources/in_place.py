@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.sharing import has_helpers, side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import Access
-from clustering.sources.binary import ParquetPart, open_parquet, reading_parquet
-from clustering.sources.cells import cells_of
-from clustering.sources.columns import flatten, kind_of, rows_per_block, unique_names
+from clustering.sources.binary import THREADS_PAY_FROM_ROWS, parquet_parts, reading_parquet, row_group_sizes
+from clustering.sources.cells import TextCells
+from clustering.sources.columns import kind_of, plain_column, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
-from clustering.sources.packing import packed
-from clustering.sources.parts import LocalFile
+from clustering.sources.packing import packed, whole
 from clustering.sources.readings import Reading
 from clustering.sources.table import Block, Column, Kind, Table
 from clustering.sources.weighing import evidence_of
@@ -37,19 +37,20 @@ class RowGroups(Block):
 
     def read_packed(self, columns: Sequence[str]) -> pa.Table:
         spellings = [self.spellings[name] for name in columns]
+        use_threads = has_helpers() and self.n_rows >= THREADS_PAY_FROM_ROWS
         with about(self.path.name), reading_parquet(self.path) as parquet:
-            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=False).select(spellings)
+            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=use_threads).select(spellings)
             if rows.num_rows != self.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)
-        cells = zip(columns, flatten(rows).columns, strict=True)
-        return pa.table({name: self._tidied(name, column) for name, column in cells})
+        return pa.table(list(map(self._tidied, columns, rows.columns)), list(columns))
 
-    def _tidied(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    def _tidied(self, name: str, chunks: pa.ChunkedArray) -> pa.Array:
         """Text is trimmed and its markers of missing values are known, as in an import."""
+        column = plain_column(whole(chunks))
         if column.type != pa.string():
             return column
-        cells = cells_of(column, np.arange(self.n_rows), None)
+        cells = TextCells(column, np.arange(self.n_rows), None)
         has_na = pc.any(pc.equal(column, "NA")).as_py()
         keeps_na = self.options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
         return packed(cells.values(Reading("text", keeps_na=bool(keeps_na)))[0])
@@ -62,7 +63,9 @@ class SharedBlock(Block):
     parts: Sequence[RowGroups]
 
     def read_packed(self, columns: Sequence[str]) -> pa.Table:
-        tables = [part.read(columns) for part in self.parts]
+        if len(self.parts) == 1:
+            return self.parts[0].read_packed(columns)
+        tables = side_by_side(lambda part: part.read(columns), self.parts)
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 
@@ -101,7 +104,7 @@ def _open(
     path: Path, wanted: dict[str, str], options: ImportOptions, first_row: int
 ) -> tuple[tuple[Column, ...], list[RowGroups]] | None:
     with reading_parquet(path) as parquet:
-        schema = parquet.schema_arrow
+        schema, sizes = parquet.schema_arrow, row_group_sizes(parquet)
     fields = dict(zip((name.casefold() for name in unique_names(schema.names)), schema, strict=True))
     present = {name: fields[key] for key, name in wanted.items() if key in fields}
     # The import makes further columns of nested ones and of a pandas index.
@@ -116,9 +119,7 @@ def _open(
         columns.append(Column(name, kind))
     spellings = {name: field.name for name, field in present.items()}
     blocks = []
-    cutting = ImportOptions(block_rows=options.block_rows or rows_per_block(len(present)))
-    for part in open_parquet(LocalFile(path.name, path), cutting).parts:
-        assert isinstance(part, ParquetPart)
+    for part in parquet_parts(path, sizes, options.block_rows or rows_per_block(len(present))):
         if part.n_rows * len(present) > MOST_CELLS_AT_ONCE:
             return None
         blocks.append(RowGroups(first_row + part.first_row, part.n_rows, path, part.row_groups, spellings, options))
@@ -130,4 +131,4 @@ def _kind(arrow_type: pa.DataType) -> Kind | None:
     """`None` where it depends on the values."""
     if pa.types.is_nested(arrow_type) or pa.types.is_uint64(arrow_type):
         return None
-    return kind_of(flatten(pa.table([pa.nulls(0, arrow_type)], names=["x"])).schema[0].type)
+    return kind_of(plain_column(pa.nulls(0, arrow_type)).type)

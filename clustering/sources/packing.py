@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-FEWEST_ROWS_TO_PACK = 512
+FEWEST_ROWS_TO_PACK, FEWEST_ROWS_TO_PROBE = 512, 8192
 PROBE_ROWS, MOST_DISTINCT_IN_PROBE = 512, 400
 MOST_DISTINCT_SHARE = 0.5
 DICTIONARY_ID = pa.dictionary(pa.int32(), pa.string()).id
 NARROW_TYPE_IDS = {
     pa.type_for_alias(name).id for name in ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32")
 }
-PACKED_TYPE_IDS = {*NARROW_TYPE_IDS, DICTIONARY_ID}
 
 
 def packed(column: pa.Array) -> pa.Array:
@@ -28,7 +27,7 @@ def packed(column: pa.Array) -> pa.Array:
         low, high = pc.min_max(column).as_py().values()
         if high - low < len(column) / 8:
             return _coded(pc.subtract(column, low), pa.array(low + np.arange(high - low + 1)))
-    if len(column[:PROBE_ROWS].unique()) > MOST_DISTINCT_IN_PROBE:
+    if len(column) < FEWEST_ROWS_TO_PROBE or len(column[:PROBE_ROWS].unique()) > MOST_DISTINCT_IN_PROBE:
         return column
     encoded = column.dictionary_encode()
     return _coded(encoded.indices, encoded.dictionary)
@@ -42,12 +41,18 @@ def _coded(indices: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def unpacked(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
-    """Without dictionaries, and with numbers of 64 bits but for those in the `narrow` columns."""
-    if PACKED_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
+    """Without dictionaries, and `widened`."""
+    if any(found.id == DICTIONARY_ID for found in rows.schema.types):
+        rows = pa.table(list(map(decoded, rows.columns)), rows.column_names)
+    return widened(rows, narrow)
+
+
+def widened(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
+    """With numbers of 64 bits, but for those in the `narrow` columns."""
+    if NARROW_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
         return rows
-    names, columns = rows.column_names, map(decoded, rows.columns)
-    plain = [column if name in narrow else _widened(column) for name, column in zip(names, columns, strict=True)]
-    return pa.table(plain, names)
+    named = zip(rows.column_names, rows.columns, strict=True)
+    return pa.table([column if name in narrow else _widened(column) for name, column in named], rows.column_names)
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustering.sources.columns import borders_and_bytes
+from clustering.sources.columns import all_finite, borders_and_bytes
 from clustering.sources.options import DecimalMark
 from clustering.sources.readings import Reading
 from clustering.sources.table import ARROW_TYPES, Kind
@@ -15,9 +15,9 @@ from clustering.sources.table import ARROW_TYPES, Kind
 PROBE_CELLS = 48
 VARIED_SHARE = 0.9
 MOST_DIGITS = 18
-INTEGER = re.compile(r"-?\d+")
+INTEGERS = re.compile(r"(?:-?\d++\n)++")
 NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
-    mark: re.compile(rf"-?\d+([{mark}]\d+)?([eE][-+]?\d+)?") for mark in (".", ",")
+    mark: re.compile(rf"(?:-?\d++(?:[{mark}]\d++)?(?:[eE][-+]?\d++)?\n)++") for mark in (".", ",")
 }
 PROVES_MARK = re.compile(r"-?(\d+[.,](\d\d?|\d{4,})|(0|\d{4,})[.,]\d+)([eE].*)?")
 """In 1.234, the mark might group thousands."""
@@ -51,11 +51,12 @@ def form_of(texts: pa.Array) -> Form | None:
     probe = [text for text in texts[:: 1 + len(texts) // PROBE_CELLS].to_pylist() if text is not None]
     if not probe:
         return None
-    if all(map(INTEGER.fullmatch, probe)):
+    lines = "\n".join(probe) + "\n"  # One match for all is far quicker than one each.
+    if INTEGERS.fullmatch(lines):
         return Form("integer")
     is_varied = len(set(probe)) >= VARIED_SHARE * len(probe)
-    for mark, number in NUMBERS.items():
-        if all(map(number.fullmatch, probe)) and any(map(PROVES_MARK.fullmatch, probe)):
+    for mark, numbers in NUMBERS.items():
+        if numbers.fullmatch(lines) and any(map(PROVES_MARK.fullmatch, probe)):
             return Form("number", decimal=mark, is_varied=is_varied)
     if (first := ISO_MOMENT.fullmatch(probe[0])) and all(map(ISO_MOMENT.fullmatch, probe)):
         return Form("datetime", has_zone=bool(first["zone"]), is_varied=is_varied)
@@ -69,7 +70,7 @@ def cast_to(form: Form, texts: pa.Array) -> Plain | None:
             return None if _has_digit_codes(texts) else Plain(form, texts.cast(pa.int64()))
         if form.kind == "number":
             numbers = (_with_marks_swapped(texts) if form.decimal == "," else texts).cast(pa.float64())
-            return None if pc.is_finite(numbers).false_count else Plain(form, numbers)
+            return Plain(form, numbers) if all_finite(numbers) else None
         if not _all_have_minutes(texts):
             return None
         moments = texts.cast(pa.timestamp("us", "UTC" if form.has_zone else None))

@@ -1,6 +1,7 @@
 import numpy as np
 
 from clustering.analysis.job import run_sweep
+from clustering.arrow_files import map_table
 from clustering.engines.local import LocalEngine
 from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
@@ -32,9 +33,12 @@ def blobs(centers, sizes, sd=1.0, seed=0):
 
 
 def file_bytes(folder):
-    """Everything in a folder but the traces, which hold times."""
+    """Everything in a folder but the traces, which hold times. Arrow pads its files with stray bytes."""
     paths = (path for path in folder.rglob("*") if path.is_file() and "Trace" not in path.name)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+    return {
+        str(path.relative_to(folder)): map_table(path) if path.suffix == ".arrow" else path.read_bytes()
+        for path in paths
+    }
 
 
 CORNERS = [(5, 5), (5, -5), (-5, 5), (-5, -5)]

@@ -143,3 +143,12 @@ def test_lists_of_k_are_read_and_written():
 def test_a_bad_list_of_k_names_its_fault(text, cause):
     with pytest.raises(ClusteringError, match=cause):
         parse_ks(text)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_two_values_of_a_count_within_a_group_are_no_natural_clusters(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    group = random.integers(0, 3, 200)
+    counts = np.array([30, 40, 90])[group] + (random.random(200) < 0.5)
+    X = np.column_stack([counts / counts.std(), group * 1.2 + random.normal(0, 0.002, 200)])
+    assert [row["verdict"] == "natural" for row in solve(tmp_path, X, [3, 4]).metrics] == [True, False]

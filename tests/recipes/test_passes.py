@@ -23,8 +23,10 @@ ABC = dict(zip("abc", np.random.default_rng(0).normal(size=(3, 101)), strict=Tru
 @pytest.mark.parametrize(("limit", "times"), [(303, 1), (302, 4)])
 def test_rows_are_read_once_unless_too_many_and_only_the_result_stays(tmp_path, monkeypatch, limit, times):
     monkeypatch.setattr(passes, "MOST_CELLS_STORED", limit)
-    reads, read = [], ArrowBlock.read
-    monkeypatch.setattr(ArrowBlock, "read", lambda block, *what: reads.append(block.first_row) or read(block, *what))
+    reads, read = [], ArrowBlock.read_packed
+    monkeypatch.setattr(
+        ArrowBlock, "read_packed", lambda block, *what: reads.append(block.first_row) or read(block, *what)
+    )
     table = table_from(pa.table(ABC), LocalEngine(1), 40)
     recipe = Recipe.parse({"columns": [{"names": list(ABC), "outliers": "cap"}], "pca": 2})
     with LocalEngine(1, tmp_path) as engine:

@@ -9,8 +9,8 @@ from clustering.engines.local import LocalEngine
 from clustering.engines.spark import SparkEngine
 from clustering.errors import RecipeError, TooFewRowsError
 from clustering.scoring.labelling import label
-from clustering.scoring.reading import NewRows
 from clustering.sources.frames import table_from
+from clustering.sources.importing import Imported
 from tests.recipes.orders import orders, recipes
 from tests.scoring.helpers import train
 
@@ -56,7 +56,7 @@ def test_on_spark(spark, tmp_path_factory, recipe):
     trained, outcomes = trained_on(recipe), []
     for engine in (SparkEngine(spark, tmp_path_factory.mktemp("blocks"), partitions=2), LocalEngine(3)):
         with engine:
-            labelled = label(NewRows(table_from(ROWS, engine, block_rows=17)), trained.model, None, engine)
+            labelled = label(Imported(table_from(ROWS, engine, block_rows=17)), trained.model, None, engine)
             outcomes.append((pa.concat_tables(labelled.tables()).to_pydict(), labelled.report))
     assert outcomes[0] == outcomes[1]
     assert_training_labels(trained, outcomes[0][0]["cluster"], outcomes[0][0]["distance"])

@@ -14,7 +14,7 @@ import pytest
 from clustering.engines.local import LocalEngine
 from clustering.errors import SourceError
 from clustering.sources.dataset import open_dataset
-from clustering.sources.importing import import_columns, import_dataset
+from clustering.sources.importing import import_dataset, import_table
 from clustering.sources.options import AmbiguousSourceError, ImportOptions
 from clustering.sources.samples import SAMPLES
 from tests.sources.conftest import rows_of, saved, values_of
@@ -153,8 +153,8 @@ def test_columns_that_are_not_asked_for_give_evidence_but_raise_no_question(load
     )
     with pytest.raises(AmbiguousSourceError):
         load(tmp_path / "a.csv")
-    table, notes = import_columns([tmp_path / "a.csv"], ["x", "absent"], tmp_path / "table", LocalEngine())
-    assert (rows_of(table).to_pydict(), notes) == ({"X": [1.234, 2.345, 3]}, ())
+    imported = import_table([tmp_path / "a.csv"], tmp_path / "table", LocalEngine(), names=["x", "absent"])
+    assert (rows_of(imported.table).to_pydict(), imported.notes) == ({"X": [1.234, 2.345, 3]}, ())
 
 
 def test_many_files_make_one_dataset_by_column_name(load, tmp_path):
