@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clustering.analysis.records import Category
+from clustering.recipes.encoding import places_among
 from clustering.recipes.prepared import PreparedBlock
 
 
@@ -43,7 +43,5 @@ def level_codes(profile: pa.Table, categories: Sequence[Category]) -> np.ndarray
     """(categories, m) places among a category's levels, followed by "other" and "missing"."""
     codes = np.empty((len(categories), profile.num_rows), np.uint8)
     for at, category in enumerate(categories):
-        column, other = profile[category.name], len(category.levels)
-        places = pc.index_in(column, pa.array(category.levels, column.type)).fill_null(other)
-        codes[at] = pc.if_else(column.is_null(), other + 1, places).to_numpy()
+        codes[at] = places_among(category.levels, profile[category.name]).fill_null(len(category.levels) + 1).to_numpy()
     return codes

@@ -55,20 +55,21 @@ def _neighboring_pairs(means: np.ndarray) -> np.ndarray:
 
 def _fill_steps(X: np.ndarray, one_hot: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Spread repeated values halfway to the next ones: the room between two whole numbers is no valley."""
-    ranked, X = np.sort(X.T.copy(), axis=1), X.copy()
+    columns = X.T.copy()
+    ranked, ranks = np.sort(columns, axis=1), np.arange(len(X)) + 0.5
     # Values that each occur a few times leave no gap that could pass for one.
     lag = min(LEAST_ROWS, max(2, len(X) // 100)) - 1
     for axis in np.flatnonzero((ranked[:, lag:] == ranked[:, :-lag]).any(axis=1) & (ranked[:, 0] < ranked[:, -1])):
-        values, places, counts = np.unique(X[:, axis], return_inverse=True, return_counts=True)
+        starts = np.flatnonzero(np.diff(ranked[axis], prepend=-np.inf))
+        values, counts = ranked[axis, starts], np.diff(starts, append=len(X))
         # A change of level moves two dimensions at once, which takes twice the room to fill.
         halves = np.diff(values) * (1.0 if one_hot[axis] else 0.5)
-        below, above = np.append(halves[0], halves), np.append(halves, halves[-1])
+        below, above = np.append(halves[0], halves) * (counts > 1), np.append(halves, halves[-1]) * (counts > 1)
         # Evenly, in a random order: random amounts would now and then leave a valley of their own.
-        ranks = np.empty(len(X))
-        ranks[np.argsort(places + random.random(len(X)) / 2)] = np.arange(len(X)) + 0.5
-        shift = (ranks - (np.cumsum(counts) - counts)[places]) * ((below + above) / counts)[places] - below[places]
-        X[:, axis] += shift * (counts > 1)[places]
-    return X
+        order = np.argsort(columns[axis] + random.random(len(X)) * (halves.min() / 2))
+        steps = ((below + above) / counts).repeat(counts)
+        columns[axis, order] = (values - below).repeat(counts) + (ranks - starts.repeat(counts)) * steps
+    return columns.T
 
 
 def _has_valley(X: np.ndarray, sample: Sample, means: np.ndarray, first: int, second: int) -> bool:

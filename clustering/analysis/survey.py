@@ -23,6 +23,7 @@ from clustering.analysis.sample import Piece, Sample, Strata, priorities
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
+from clustering.recipes.encoding import weigh_levels
 from clustering.recipes.prepared import Prepared, PreparedBlock
 
 MOST_LEVELS = 50
@@ -106,11 +107,9 @@ def _count_block(categories: list[str], seed: int, ref: Ref[PreparedBlock]) -> C
 
 
 def _count_levels(column: pa.ChunkedArray, weight: np.ndarray) -> Counter[str]:
-    encoded = column.combine_chunks().dictionary_encode()
-    n_levels = len(encoded.dictionary)
-    totals = np.bincount(encoded.indices.fill_null(n_levels).to_numpy(), weight, n_levels)[:n_levels]
+    levels, totals = weigh_levels(column, weight)
     top = np.argsort(-totals, kind="stable")[:LEVELS_TRACKED]
-    return Counter(dict(zip(encoded.dictionary.take(top).to_pylist(), totals[top].tolist(), strict=True)))
+    return Counter(dict(zip(levels.take(top).to_pylist(), totals[top].tolist(), strict=True)))
 
 
 def _commonest(counts: Counter[str]) -> Counter[str]:

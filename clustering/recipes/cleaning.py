@@ -12,7 +12,7 @@ from clustering.recipes.expressions import Expression, evaluate
 from clustering.recipes.plan import Plan, Stage
 from clustering.recipes.rows import Rows, as_floats, as_mask
 from clustering.recipes.schema import ColumnRule, Value
-from clustering.sources.packing import is_narrow, unpacked
+from clustering.sources.packing import is_coded_text, is_narrow, unpacked
 from clustering.sources.table import ARROW_TYPES, Block, Column
 
 SAMPLE_STREAM = 0x5A
@@ -22,8 +22,8 @@ NUMBER_TYPES = (pa.int64(), pa.float64())
 def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     """A block after the first stage. `spellings` are this table's names for the plan's inputs."""
     untouched = plan.untouched
-    narrow = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
-    read = zip(plan.inputs, unpacked(block.read_packed(spellings), narrow).columns, strict=True)
+    spared = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
+    read = zip(plan.inputs, unpacked(block.read_packed(spellings), spared).columns, strict=True)
     columns = {wanted.name: _as_kind(wanted, values) for wanted, values in read}
     return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
 
@@ -87,6 +87,8 @@ def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
     """New data may have been imported with other types: a code as a number, an empty column as text."""
     wanted_type = ARROW_TYPES[wanted.kind]
     if (wanted.kind in NUMERIC and (is_narrow(values) or values.type in NUMBER_TYPES)) or values.type == wanted_type:
+        return values
+    if wanted.kind == "text" and is_coded_text(values):
         return values
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), wanted_type)])

@@ -13,6 +13,7 @@ from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding,
 from clustering.recipes.plan import Plan, ProfileColumn
 from clustering.recipes.rows import Rows, Tally, as_floats, as_matrix
 from clustering.recipes.schema import ColumnRule
+from clustering.sources.packing import encoded, per_value
 
 LARGEST_VALUE = 1e100
 TILE_CELLS = 2**18
@@ -31,7 +32,7 @@ class Points:
 
 
 def kept_values(columns: Sequence[ProfileColumn], rows: Rows) -> pa.Table:
-    """In the user's units: numbers, or text for categories."""
+    """In the user's units: numbers, or coded texts for categories."""
     kept = rows.kept(column.name for column in columns)
     return pa.table(list(map(_in_profile_type, columns, kept.columns)), names=kept.column_names)
 
@@ -89,6 +90,21 @@ def owners(encodings: Sequence[Encoding]) -> list[str]:
     return [encoding.name for encoding in encodings for _ in encoding.dimensions]
 
 
+def weigh_levels(category: pa.ChunkedArray, weights: np.ndarray | None) -> tuple[pa.Array, np.ndarray]:
+    """The texts that occur, in the order of their bytes, and the weight of their rows."""
+    coded = encoded(category)
+    n_texts = len(coded.dictionary)
+    totals = np.bincount(coded.indices.cast(pa.int64()).fill_null(n_texts).to_numpy(), weights, n_texts)
+    order = pc.sort_indices(coded.dictionary).to_numpy()
+    occurring = order[totals[order] > 0]
+    return coded.dictionary.take(occurring), totals[occurring]
+
+
+def places_among(levels: Sequence[str], category: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each row's place among the levels; their number for any other text, and null for a gap."""
+    return per_value(lambda texts: pc.index_in(texts, pa.array(levels, pa.string())).fill_null(len(levels)), category)
+
+
 def check_magnitude(name: str, low: float, high: float) -> None:
     if not (low >= -LARGEST_VALUE and high <= LARGEST_VALUE):
         raise RecipeError(
@@ -97,9 +113,10 @@ def check_magnitude(name: str, low: float, high: float) -> None:
         )
 
 
-def _in_profile_type(column: ProfileColumn, values: pa.ChunkedArray) -> pa.ChunkedArray:
+def _in_profile_type(column: ProfileColumn, values: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     if column.kind == "category":
-        return values.cast(pa.string())
+        levels = encoded(values)
+        return pa.DictionaryArray.from_arrays(levels.indices, levels.dictionary.cast(pa.string()), safe=False)
     return values.cast(pa.float64(), safe=False) if values.type == pa.int64() else values
 
 
@@ -169,7 +186,7 @@ def _dimensions(encoding: Encoding, rule: ColumnRule, column: pa.ChunkedArray, t
 
 def _one_hot(encoding: CategoryEncoding, column: pa.ChunkedArray, tally: Tally) -> Iterable[object]:
     known = encoding.levels + encoding.rare
-    codes = pc.index_in(column, pa.array(known, pa.string())).fill_null(len(known)).to_numpy()
+    codes = places_among(known, column).to_numpy()
     tally.unseen[encoding.name] += int(np.count_nonzero(codes == len(known)))
     pooled = np.minimum(codes, len(encoding.levels))
     return ((pooled == code).view(np.uint8) for code in range(len(encoding.dimensions)))

@@ -10,11 +10,10 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clustering.engines.sharing import side_by_side
 from clustering.errors import RecipeError
-from clustering.recipes.encoding import TILE_CELLS, check_magnitude, kept_values, kept_weights, transform
+from clustering.recipes.encoding import TILE_CELLS, check_magnitude, kept_values, kept_weights, transform, weigh_levels
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, NumberEncoding
 from clustering.recipes.passes import Passes
 from clustering.recipes.plan import Plan
@@ -83,10 +82,9 @@ def _survey(plan: Plan, numbers: Sequence[str], rows: Rows) -> Survey:
 
 
 def _level_weights(name: str, column: pa.ChunkedArray, weights: np.ndarray | None) -> Counter[str]:
-    encoded = pc.dictionary_encode(column.combine_chunks())
-    _check_levels(name, len(encoded.dictionary))
-    totals = np.bincount(encoded.indices.to_numpy(), weights)
-    return Counter(dict(zip(encoded.dictionary.to_pylist(), totals.tolist(), strict=True)))
+    levels, totals = weigh_levels(column, weights)
+    _check_levels(name, len(levels))
+    return Counter(dict(zip(levels.to_pylist(), totals.tolist(), strict=True)))
 
 
 def _merge_surveys(left: Survey, right: Survey) -> Survey:

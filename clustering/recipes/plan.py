@@ -65,11 +65,14 @@ class Plan:
 
     @cached_property
     def untouched(self) -> set[str]:
-        """The numbers that nothing reads or changes before their statistics are taken."""
+        """The numbers and texts that nothing reads or changes before their statistics are taken."""
         if self.grouping or self.duplicate_keys or self.split_by:
             return set()
         read = {name for expression in self.stage.derived + self.stage.filters for name in expression.reads}
-        rules = {column.name: self.rules[column.name] for column in self.profile if column.kind == "number"}
+        texts = {column.name for column in self.inputs if column.kind == "text"}.difference(self.ids)
+        rules = {
+            each.name: self.rules[each.name] for each in self.profile if each.kind == "number" or each.name in texts
+        }
         return {name for name, rule in rules.items() if name not in read and not _is_cleaned(rule)}
 
 

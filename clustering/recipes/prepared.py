@@ -24,7 +24,7 @@ class PreparedBlock:
     ids: pa.Table
     """The id columns of all `n_rows` rows; it may have no columns."""
     profile: pa.Table
-    """Features and describe-only columns of the `m` rows in the user's own units: numbers, or text for categories.
+    """Features and describe-only columns of the `m` rows in the user's own units: numbers, or coded texts.
 
     Values are after filling and capping and before logs, encoding, scaling and PCA. Describe-only ones may be null.
     Numbers are float64, unless the source holds them in fewer bits and no rule changed them.

@@ -20,6 +20,7 @@ from clustering.recipes.schema import Recipe
 from clustering.recipes.splitting import find_parts
 from clustering.sources.dataset import Dataset
 from clustering.sources.frames import ArrowBlock
+from clustering.sources.packing import unpacked
 from clustering.sources.table import Block, Table
 
 ROWS_SHOWN = 8
@@ -120,7 +121,7 @@ def _distance_shares(prepared: Prepared) -> dict[str, float]:
 def _first_rows(prepared: Prepared) -> pa.Table:
     block = next(ref.get() for ref, size in zip(prepared.blocks, prepared.block_sizes, strict=True) if size)
     ids = {name: block.ids[name].take(block.kept[:ROWS_SHOWN]) for name in block.ids.column_names}
-    return pa.table(ids | columns_of(block.profile.slice(0, ROWS_SHOWN)))
+    return pa.table(ids | columns_of(unpacked(block.profile.slice(0, ROWS_SHOWN))))
 
 
 def _sample_for(plan: Plan, dataset: Dataset) -> _Sample:

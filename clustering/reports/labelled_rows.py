@@ -67,7 +67,9 @@ def _label_columns(clusters: dict[int, pa.Array], named: dict[int, pa.Array]) ->
 
 def _source_tables(source: Table) -> Iterator[pa.Table]:
     columns = [column.name for column in source.columns]
-    return map_ahead(lambda block: widened(block.read_packed(columns)), source.blocks)
+    return map_ahead(
+        lambda block: pa.table([*map(widened, block.read_packed(columns).columns)], columns), source.blocks
+    )
 
 
 def _by_position(result: Result, source: Table, ks: Sequence[int]) -> Labelled:

@@ -20,7 +20,7 @@ from clustering.kmeans.arrays import nearest_centers
 from clustering.model import Model, ModelSolution
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import in_words
-from clustering.recipes.encoding import owners
+from clustering.recipes.encoding import owners, places_among
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.frozen import absent_inputs, plan_for_table
 from clustering.recipes.pipeline import prepare_block, select_source, tally_notes
@@ -31,6 +31,7 @@ from clustering.reports.joining import join_columns
 from clustering.scoring.report import ClusterShare, Report, Unseen
 from clustering.sources.columns import rows_per_block
 from clustering.sources.importing import Imported
+from clustering.sources.packing import decoded
 
 STAGE = "Labelling rows"
 PIECE_CELLS = 800_000
@@ -164,13 +165,14 @@ def _unseen_rows(fitted: FittedRecipe, block: PreparedBlock, counts: Counter[str
     unseen = {}
     for encoding in fitted.encodings:
         if isinstance(encoding, CategoryEncoding) and counts[encoding.name]:
-            is_known = pc.is_in(block.profile[encoding.name], pa.array(encoding.levels + encoding.rare))
-            unseen[encoding.name] = np.flatnonzero(~as_mask(is_known))
+            known = encoding.levels + encoding.rare
+            places = places_among(known, block.profile[encoding.name]).to_numpy()
+            unseen[encoding.name] = np.flatnonzero(places == len(known))
     return unseen
 
 
 def _examples(values: pa.ChunkedArray) -> list[str]:
-    return [value[:LONGEST_EXAMPLE] for value in values.unique()[:EXAMPLES].to_pylist()]
+    return [value[:LONGEST_EXAMPLE] for value in decoded(values).unique()[:EXAMPLES].to_pylist()]
 
 
 def _for_all_rows(values: np.ndarray, keep: np.ndarray) -> pa.Array:

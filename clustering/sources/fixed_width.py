@@ -15,6 +15,9 @@ from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.text import Span, TextFile, TextPart, record_ends
 
+PIECE_LINES = 10_000
+"""Each piece costs several calls a field."""
+
 Cutter = Callable[[int, int], pa.Array]
 """Gives each record's text from a first to a last position, counted from 1."""
 
@@ -43,7 +46,7 @@ def open_fixed_width(name: str, text: TextFile, options: ImportOptions) -> Opene
         field.name or (header.names[at] if header.line else default_name(at)) for at, field in enumerate(layout)
     )
     layout = tuple(field.model_copy(update={"name": name}) for field, name in zip(layout, names, strict=True))
-    spans = text.spans(header.skipped_lines, options.block_rows or rows_per_block(len(layout)))
+    spans = text.spans(header.skipped_lines, options.block_rows or rows_per_block(len(layout)), piece_lines=PIECE_LINES)
     guesses = {"format": "fixed_width", "encoding": text.encoding, "header_row": header.line, "layout": layout}
     notes = header.notes if header.line or not options.layout else ()
     return OpenedFile(

@@ -12,7 +12,7 @@ from clustering.arrow_files import map_table
 from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
 from clustering.sources.dataset import Dataset
-from clustering.sources.packing import unpacked
+from clustering.sources.packing import decoded
 from clustering.sources.parts import staged
 from clustering.sources.scanning import content_hash, scan
 
@@ -58,7 +58,7 @@ def _format_1_hash(dataset: Dataset) -> str:
 def _format_1_blocks(path: Path, has_file_column: bool) -> Iterator[pa.Table]:
     """Small files did not share a block."""
     packed = map_table(path)
-    rows = unpacked(packed, narrow=packed.column_names).combine_chunks()
+    rows = pa.table(list(map(decoded, packed.columns)), packed.column_names).combine_chunks()
     ends = [rows.num_rows]
     if has_file_column and rows.num_rows:
         ends = pc.run_end_encode(rows.columns[-1].chunk(0)).run_ends.to_pylist()

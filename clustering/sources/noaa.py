@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from clustering.engines.sharing import side_by_side
 from clustering.sources.columns import MOST_BLOCK_ROWS
-from clustering.sources.fixed_width import cutter, filled_lines, read_field
+from clustering.sources.fixed_width import PIECE_LINES, cutter, filled_lines, read_field
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.table import Kind
@@ -44,7 +44,7 @@ def is_isd(lines: list[str]) -> bool:
 
 
 def open_isd(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
-    spans = text.spans(0, options.block_rows or MOST_BLOCK_ROWS)
+    spans = text.spans(0, options.block_rows or MOST_BLOCK_ROWS, piece_lines=PIECE_LINES)
     guesses = {"format": "noaa_isd", "encoding": text.encoding, "types": CODES | options.types}
     note = "NOAA weather records: times are UTC, wind is in m/s, lengths in m, temperatures in °C, pressure in hPa."
     parts = [IsdPart(span, options.keep_suspect) for span in spans]

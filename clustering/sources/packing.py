@@ -13,6 +13,7 @@ DICTIONARY_ID = pa.dictionary(pa.int32(), pa.string()).id
 NARROW_TYPE_IDS = {
     pa.type_for_alias(name).id for name in ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32")
 }
+PACKED_TYPE_IDS = {*NARROW_TYPE_IDS, DICTIONARY_ID}
 
 
 def packed(column: pa.Array) -> pa.Array:
@@ -40,19 +41,17 @@ def _coded(indices: pa.Array, values: pa.Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(narrow, values, safe=False)
 
 
-def unpacked(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
-    """Without dictionaries, and `widened`."""
-    if any(found.id == DICTIONARY_ID for found in rows.schema.types):
-        rows = pa.table(list(map(decoded, rows.columns)), rows.column_names)
-    return widened(rows, narrow)
-
-
-def widened(rows: pa.Table, narrow: Collection[str] = ()) -> pa.Table:
-    """With numbers of 64 bits, but for those in the `narrow` columns."""
-    if NARROW_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
+def unpacked(rows: pa.Table, spared: Collection[str] = ()) -> pa.Table:
+    """Without dictionaries, and with numbers of 64 bits. A `spared` column may keep narrow numbers or coded texts."""
+    if PACKED_TYPE_IDS.isdisjoint(found.id for found in rows.schema.types):
         return rows
-    named = zip(rows.column_names, rows.columns, strict=True)
-    return pa.table([column if name in narrow else _widened(column) for name, column in named], rows.column_names)
+
+    def unpack(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if name in spared and (is_narrow(column) or is_coded_text(column)):
+            return column
+        return widened(decoded(column))
+
+    return pa.table(list(map(unpack, rows.column_names, rows.columns)), rows.column_names)
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -60,7 +59,7 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def per_value(function: Callable[[pa.Array], pa.Array], column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A function of each row's value that keeps gaps, worked out once for each value of a dictionary."""
+    """A function of each row's value, worked out once for each value of a dictionary. There a gap stays a gap."""
     if column.type.id != DICTIONARY_ID:
         return function(column)
     chunks = column.chunks or [column.combine_chunks()]
@@ -82,9 +81,13 @@ def take(values: pa.Array | pa.Table, positions: pa.Array | np.ndarray) -> pa.Ar
     return pc.take(values, positions, boundscheck=False)
 
 
+def is_coded_text(column: pa.ChunkedArray) -> bool:
+    return column.type.id == DICTIONARY_ID and column.type.value_type == pa.string()
+
+
 def is_narrow(column: pa.Array | pa.ChunkedArray) -> bool:
     return column.type.id in NARROW_TYPE_IDS
 
 
-def _widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.float64() if column.type == pa.float32() else pa.int64()) if is_narrow(column) else column

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
 from clustering.engines.sharing import side_by_side
@@ -19,6 +20,8 @@ FEWEST_SAMPLE_ROWS = 1_000
 SAMPLE_CELLS = 2_000_000
 HEAD_ROWS = 100
 SKETCH_SIZE = 2_048
+CODED_TYPES = (pa.string(), pa.uint8(), pa.int8())
+"""Finding their distinct values takes less time than hashing every row."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def _scan_block(names: list[str], item: tuple[Block, np.ndarray]) -> _Found:
 
 
 def _totals(row_hashes: np.ndarray, chunks: pa.ChunkedArray) -> Totals:
-    column = encoded(chunks) if chunks.type == pa.string() else whole(chunks)
+    column = encoded(chunks) if chunks.type in CODED_TYPES else whole(chunks)
     if column.null_count:
         row_hashes = row_hashes[column.is_valid().to_numpy(zero_copy_only=False)]
         column = column.drop_null()
@@ -128,14 +131,18 @@ def _mixed(keys: np.ndarray) -> np.ndarray:
 
 
 def _sketch(hashes: np.ndarray) -> np.ndarray:
-    """Hashes are uniform, so the few that are needed lie below a bound, which saves sorting them all."""
-    share = 8 * SKETCH_SIZE / len(hashes) if len(hashes) else 1
-    while True:
-        ordered = np.sort(hashes.compress(hashes < int(share * 2**64)) if share < 0.5 else hashes)
-        distinct = ordered.compress(run_starts(ordered))
-        if share >= 0.5 or len(distinct) >= SKETCH_SIZE:
-            return distinct[:SKETCH_SIZE].copy()
-        share *= 1.25 * SKETCH_SIZE / max(1, len(distinct))
+    """Hashes are uniform, so where most are distinct, the few that are needed lie below a bound."""
+    if len(hashes) > 8 * SKETCH_SIZE:
+        low = _distinct(hashes.compress(hashes < np.uint64(2**64 // len(hashes) * 4 * SKETCH_SIZE)))
+        if len(low) >= SKETCH_SIZE:
+            return low[:SKETCH_SIZE].copy()
+        hashes = pc.unique(hashes).to_numpy()
+    return _distinct(hashes)[:SKETCH_SIZE].copy()
+
+
+def _distinct(hashes: np.ndarray) -> np.ndarray:
+    ordered = np.sort(hashes)
+    return ordered.compress(run_starts(ordered))
 
 
 def _merge(left: _Found, right: _Found) -> _Found:

@@ -95,7 +95,13 @@ class TextFile:
     head: list[str]
     """The first lines, with their ends."""
 
-    def spans(self, skipped_lines: int, records_each: int, open_quote: re.Pattern[bytes] | None = None) -> list[Span]:
+    def spans(
+        self,
+        skipped_lines: int,
+        records_each: int,
+        open_quote: re.Pattern[bytes] | None = None,
+        piece_lines: int = LEAST_PIECE_LINES,
+    ) -> list[Span]:
         """`open_quote` matches a line that ends inside a quoted cell."""
         with self.path.open("rb") as file:
             start = Border(sum(map(len, islice(file, skipped_lines))), skipped_lines)
@@ -106,15 +112,15 @@ class TextFile:
                 groups.append([border])
         groups = [borders for borders in groups if len(borders) > 1]
         return [
-            Span(self.path, _few(borders), records_each, is_first=at == 0, is_last=at == len(groups) - 1)
+            Span(self.path, _few(borders, piece_lines), records_each, is_first=at == 0, is_last=at == len(groups) - 1)
             for at, borders in enumerate(groups)
         ]
 
 
-def _few(borders: list[Border]) -> tuple[Border, ...]:
+def _few(borders: list[Border], piece_lines: int) -> tuple[Border, ...]:
     """The first, the last and, evenly between them, as many as leave pieces that are worth a thread."""
     n_lines, n_gaps = borders[-1].lines - borders[0].lines, len(borders) - 1
-    count = next(count for count in (4, 2, 1) if count == 1 or count <= min(n_gaps, n_lines // LEAST_PIECE_LINES))
+    count = next(count for count in (4, 2, 1) if count == 1 or count <= min(n_gaps, n_lines // piece_lines))
     return tuple(borders[n_gaps * at // count] for at in range(count + 1))
 
 

@@ -101,6 +101,7 @@ def test_a_block_read_in_pieces_has_the_rows_and_rejects_of_one_read_whole(read,
     content = header + "".join([*lines[:4500], bad, *lines[4500:]])
     whole = read(content)
     monkeypatch.setattr(text_files, "WINDOW_BYTES", 1000)
+    monkeypatch.setattr("clustering.sources.fixed_width.PIECE_LINES", 1000)
     reads, read_span = [], text_files.Span.read
     monkeypatch.setattr(text_files.Span, "read", lambda span: reads.append(span) or read_span(span))
     cut = read(content)
