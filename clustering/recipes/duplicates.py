@@ -10,45 +10,53 @@ import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
-from clustering.recipes.exchanges import HASH, Piece, Pieces, into_pieces, joined, key_hashes
-from clustering.recipes.rows import Rows, RowSource, Tally
-from clustering.recipes.sql import summarise
+from clustering.recipes.exchanges import Piece, Pieces, count_parts, into_pieces, joined, key_hashes
+from clustering.recipes.groups import Groups
+from clustering.recipes.rows import Rows, RowSource, Tally, as_mask
+from clustering.sources.packing import take, unpacked
 
 DUPLICATE_RULE = "Repeats an earlier row"
 POSITION = "row_position"
 
 
-def without_duplicates(source: RowSource, keys: Sequence[str], engine: Engine, parts: int) -> RowSource:
+def without_duplicates(source: RowSource, keys: Sequence[str], engine: Engine) -> RowSource:
+    parts = count_parts(source.n_rows, len(keys))
     split = partial(_split_keys, source.read, keys, parts)
-    repeats = engine.exchange(split, source.blocks, partial(_find_repeats, engine.store), parts)
-    return source.then(partial(_drop_repeats, repeats))
+    firsts = engine.exchange(split, source.blocks, partial(_find_firsts, engine.store), parts)
+    return source.then(partial(_drop_repeats, firsts))
 
 
 def _split_keys(read: Callable[[Any], Rows], keys: Sequence[str], parts: int, block: Any) -> Pieces:
     rows = read(block)
     table = rows.kept(keys).rename_columns([f"key{at}" for at in range(len(keys))])
-    table = table.append_column(HASH, pa.array(key_hashes(table)))
-    table = table.append_column(POSITION, pa.array(rows.first_row + np.flatnonzero(rows.keep)))
-    return into_pieces(table, parts, Tally())
+    positions = rows.first_row + np.flatnonzero(rows.keep)
+    if len(keys) == 1:
+        # One key is quick to compare, and often repeats within its block.
+        firsts = Groups.of(table).firsts
+        table, positions = take(table, firsts), positions[firsts]
+    return into_pieces(unpacked(table).append_column(POSITION, pa.array(positions)), len(keys), parts, Tally())
 
 
-def _find_repeats(store: Store, pieces: list[Piece]) -> Ref[np.ndarray]:
-    """Their rising positions. Keys are slow to compare, so only rows that share their hash with another are."""
+def _find_firsts(store: Store, pieces: list[Piece]) -> Ref[np.ndarray]:
+    """Their rising positions. Many keys are slow to compare, so only rows that share their hash with another are."""
     table = joined(pieces)
-    hashes = np.sort(table[HASH].to_numpy())
-    shared = pc.unique(hashes[1:][hashes[1:] == hashes[:-1]])
-    suspects = table.filter(pc.is_in(table[HASH], shared)).drop_columns(HASH)
-    keys = suspects.drop_columns(POSITION).column_names
-    firsts = summarise([f"min({POSITION})"], suspects, by=keys).column(0).to_numpy()
-    positions = suspects[POSITION].to_numpy()
-    return store.put(positions[~np.isin(positions, firsts, assume_unique=True)])
+    keys, positions = table.drop_columns(POSITION), table[POSITION].to_numpy()
+    is_suspect = np.ones(len(table), bool) if keys.num_columns == 1 else _is_shared(key_hashes(keys))
+    suspects, is_first = np.flatnonzero(is_suspect), ~is_suspect
+    is_first[suspects[Groups.of(take(keys, suspects)).firsts]] = True
+    return store.put(np.sort(positions[is_first]))
 
 
-def _drop_repeats(repeats: list[Ref[np.ndarray]], rows: Rows) -> Rows:
-    is_repeat = np.zeros_like(rows.keep)
-    for part in repeats:
+def _is_shared(hashes: np.ndarray) -> np.ndarray:
+    ordered = np.sort(hashes)
+    return as_mask(pc.is_in(hashes, pc.unique(ordered[1:][ordered[1:] == ordered[:-1]])))
+
+
+def _drop_repeats(firsts: list[Ref[np.ndarray]], rows: Rows) -> Rows:
+    is_repeat = np.ones_like(rows.keep)
+    for part in firsts:
         rising = part.get()
         start, end = np.searchsorted(rising, [rows.first_row, rows.first_row + len(is_repeat)])
-        is_repeat[rising[start:end] - rows.first_row] = True
+        is_repeat[rising[start:end] - rows.first_row] = False
     rows.drop(DUPLICATE_RULE, is_repeat)
     return rows

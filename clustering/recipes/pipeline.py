@@ -18,7 +18,6 @@ from clustering.recipes.cleaning import read_block, select_rows
 from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.duplicates import without_duplicates
 from clustering.recipes.encoding import Points, kept_values, kept_weights, owners, to_points
-from clustering.recipes.exchanges import count_parts
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.fitting import fit_encodings
 from clustering.recipes.grouping import grouped
@@ -30,6 +29,7 @@ from clustering.recipes.repairs import fit_repairs, repair
 from clustering.recipes.rows import Rows, RowSource, Tally
 from clustering.recipes.schema import Recipe
 from clustering.recipes.splitting import drop_rows_in_no_part, name_parts
+from clustering.sources.packing import decoded
 from clustering.sources.table import Table
 
 STAGE = "Applying the rules"
@@ -116,11 +116,10 @@ def select_source(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Ma
     scope = Scope(table.columns)
     spellings = [scope.find(column.name).name for column in plan.inputs]
     source = RowSource(partial(read_block, plan, spellings), table.blocks, table.n_rows)
-    parts = count_parts(table.n_rows, len(plan.inputs))
     if plan.duplicate_keys:
-        source = without_duplicates(source, plan.duplicate_keys, engine, parts)
+        source = without_duplicates(source, plan.duplicate_keys, engine)
     if plan.grouping:
-        source = grouped(source, plan.grouping, plan.rules, engine, parts, as_of)
+        source = grouped(source, plan.grouping, plan.rules, engine, as_of)
     return source.then(partial(select_rows, plan, seed)).then(partial(name_parts, plan))
 
 
@@ -153,7 +152,7 @@ def _encode_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> tuple[Prepare
         kept=rows.positions,
         X=points.X,
         sample_weight=kept_weights(plan, rows),
-        ids=pa.table({name: rows.columns[name] for name in plan.ids}),
+        ids=pa.table({name: decoded(rows.columns[name]) for name in plan.ids}),
         profile=profile,
         periods=rows.periods,
     )

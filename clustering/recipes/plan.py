@@ -65,15 +65,12 @@ class Plan:
 
     @cached_property
     def untouched(self) -> set[str]:
-        """The numbers and texts that nothing reads or changes before their statistics are taken."""
-        if self.grouping or self.duplicate_keys or self.split_by:
-            return set()
+        """The columns that may stay packed, as no formula reads them and no rule cleans them."""
+        names = {column.name for column in self.inputs if column.kind == "text"}
+        if not (self.grouping or self.duplicate_keys or self.split_by):
+            names |= {column.name for column in self.profile if column.kind == "number"}
         read = {name for expression in self.stage.derived + self.stage.filters for name in expression.reads}
-        texts = {column.name for column in self.inputs if column.kind == "text"}.difference(self.ids)
-        rules = {
-            each.name: self.rules[each.name] for each in self.profile if each.kind == "number" or each.name in texts
-        }
-        return {name for name, rule in rules.items() if name not in read and not _is_cleaned(rule)}
+        return {name for name in names - read if name not in self.rules or not _is_cleaned(self.rules[name])}
 
 
 def make_plan(recipe: Recipe, columns: Sequence[Column]) -> Plan:

@@ -17,7 +17,7 @@ from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
 from clustering.recipes.rows import Rows, as_mask, columns_of
 from clustering.recipes.schema import MAX_PARTS, Split
-from clustering.sources.packing import take
+from clustering.sources.packing import decoded, take, whole
 from clustering.sources.table import Column
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
@@ -78,7 +78,7 @@ def rows_of_part(prepared: Prepared, part: Part, engine: Engine) -> Prepared:
 
 def _part_names(split: Split, values: pa.ChunkedArray) -> pa.Array:
     if not split.is_by_date:
-        return values.combine_chunks().cast(pa.string())
+        return whole(decoded(values)).cast(pa.string())
     name_days = partial(_calendar_periods, split.every) if split.every else partial(_named_periods, split)
     return for_each_day(name_days, values).combine_chunks()
 
