@@ -1,6 +1,6 @@
 """Each file that a finished run can be saved as, and comparing two runs. The scoring section has the SQL query.
 
-In the library the script has its labelled rows in memory, where we read ours from the result's folder.
+Beside a step or the library, the script has its labelled rows in memory, where we read ours from the result's folder.
 """
 
 import math
@@ -60,7 +60,7 @@ def script_for(out: Path, rows: pl.DataFrame | Path, data: Input) -> partial:
     return partial(scripts.workbook if name == "workbook.xlsx" else scripts.table, rows, out)
 
 
-def in_library(name: str, data: Input) -> Iterable[bytes]:
+def in_process(name: str, data: Input) -> Iterable[bytes]:
     run = outcome(data)
     if name.startswith("rows."):
         encode = csv_chunks if name == "rows.csv" else parquet_chunks
@@ -81,10 +81,10 @@ def same_rows(*files: Path) -> bool:
 
 def export(interface: Interface, name: str, data: Input) -> Race:
     ours, theirs = (data.new_folder() / name for _ in range(2))
-    script = script_for(theirs, labelled(data, interface == "library"), data)
+    script = script_for(theirs, labelled(data, interface == "step"), data)
     agree = (lambda *_: same_rows(ours, theirs)) if name.startswith(("rows.", "assignments.")) else None
-    if interface == "library":
-        return Race(lambda: save(in_library(name, data), ours), script, agree)
+    if interface == "step":
+        return Race(lambda: save(in_process(name, data), ours), script, agree)
     one_k = f"?k={K}" if name.startswith("rows.") else ""
     root = "/api/v1" if interface == "API" else ""
     path = f"{root}/runs/{served_run(data)}/exports/{name}{one_k}"
@@ -134,7 +134,7 @@ def served_solution(data: Input, k: int, seed: int) -> tuple[str, pl.Series]:
     return run, pl.read_csv(data.served.api("GET", f"runs/{run}/exports/assignments.csv").content)[f"cluster_k{k}"]
 
 
-def comparison_in_library(data: Input) -> Race:
+def comparison_alone(data: Input) -> Race:
     sides = (data, shuffled(data))
     left, right = (sweep(side.frame, K, recipe(side), seed=seed) for seed, side in enumerate(sides))
     rows = (side.frame.select("id", cluster=run.labels()) for side, run in zip(sides, (left, right), strict=True))
@@ -165,15 +165,15 @@ def served_comparison(interface: Interface, pairing: str, k: int, data: Input) -
 EXPORTS: dict[str, dict[Interface, list[Shape]]] = {
     "metrics.csv": {"API": [TINY], "page": [TALL]},
     "clusters.csv": {"API": [WIDE], "page": [TALL]},
-    "profiles.csv": {"library": [WIDE], "API": [WIDE], "page": [TALL]},
-    "profiles_wide.csv": {"library": [WIDE], "API": [WIDE], "page": [TALL]},
+    "profiles.csv": {"step": [WIDE], "API": [WIDE], "page": [TALL]},
+    "profiles_wide.csv": {"step": [WIDE], "API": [WIDE], "page": [TALL]},
     "categories.csv": {"API": [TINY], "page": [TALL]},
-    "assignments.csv": {"library": [TALL], "API": [TINY], "page": [TALL]},
-    "rows.csv": {"library": [TALL, WIDE, MANY_CATEGORIES], "API": [WIDE], "page": [TALL]},
-    "rows.parquet": {"library": [TALL, WIDE, MANY_CATEGORIES], "API": [WIDE], "page": [TALL]},
-    "workbook.xlsx": {"library": [TINY], "API": [WIDE], "page": [TINY]},
-    "report.html": {"library": [WIDE], "API": [WIDE], "page": [TALL]},
-    "model.json": {"library": [WIDE], "API": [WIDE], "page": [TINY]},
+    "assignments.csv": {"step": [TALL], "API": [TINY], "page": [TALL]},
+    "rows.csv": {"step": [TALL, WIDE, MANY_CATEGORIES], "API": [WIDE], "page": [TALL]},
+    "rows.parquet": {"step": [TALL, WIDE, MANY_CATEGORIES], "API": [WIDE], "page": [TALL]},
+    "workbook.xlsx": {"step": [TINY], "API": [WIDE], "page": [TINY]},
+    "report.html": {"step": [WIDE], "API": [WIDE], "page": [TALL]},
+    "model.json": {"step": [WIDE], "API": [WIDE], "page": [TINY]},
     "recipe.json": {"API": [WIDE], "page": [TINY]},
     "record.json": {"API": [WIDE], "page": [TINY]},
 }
@@ -185,14 +185,14 @@ COMPARISONS: list[tuple[str, int, Shape, Interface]] = [
 ]
 CASES = [
     *(Case("The command's files", shape, "library", standard_files) for shape in (TINY, TALL)),
-    Case("rows.csv after a group-by", TALL, "library", grouped_rows),
+    Case("rows.csv after a group-by", TALL, "step", grouped_rows),
     *(
         Case(name, shape, interface, partial(export, interface, name))
         for name, interfaces in EXPORTS.items()
         for interface, shapes in interfaces.items()
         for shape in shapes
     ),
-    Case(f"Compare by id, k = {K}", TEXT_IDS, "library", comparison_in_library),
+    Case(f"Compare by id, k = {K}", TEXT_IDS, "step", comparison_alone),
     *(
         Case(f"Compare by {pairing}, k = {k}", shape, interface, partial(served_comparison, interface, pairing, k))
         for pairing, k, shape, interface in COMPARISONS

@@ -10,9 +10,10 @@ import sys
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import get_context
+from operator import attrgetter, eq
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,12 +21,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks.features.inputs import Input
-from benchmarks.features.race import Case, Race
+from benchmarks.features.inputs import ONE_K, Input
+from benchmarks.features.race import Case, Interface, Race
 from benchmarks.features.scripts import importing as scripts
+from benchmarks.features.scripts import sweeps
 from benchmarks.features.shapes import HEAVY_TAILED, MANY_CATEGORIES, MANY_FILES, SHUFFLED, TALL, TINY, WIDE, Shape
 from benchmarks.harness import DATA, begin, duration, show, timed
+from clustering import sweep
 from clustering.engines.local import LocalEngine
+from clustering.recipes.schema import Recipe
 from clustering.sources.frames import table_from
 from clustering.sources.importing import import_dataset
 from clustering.sources.profiling import summarise
@@ -101,30 +105,44 @@ def imported(source: Path, data: Input) -> tuple[ColumnSummary, ...]:
         return import_dataset([source], Path(folder), data.engine).summaries
 
 
-def from_csv(data: Input) -> Race:
-    return Race(partial(imported, data.csv, data), script_for(scripts.csv, data.csv, data), same_table)
+@dataclass(frozen=True)
+class Form:
+    make: Callable[[Input], Any]
+    """The file, or the rows in memory."""
+    read: Callable[[Any], pl.DataFrame]
+    shapes: tuple[Shape, ...]
+    features: tuple[str, ...] = ()
+    """If they are not `x1`, `x2` and so on."""
+    is_file: bool = True
 
 
-def from_file(suffix: str, write: Callable[[pl.DataFrame, Path], object], read: Reader, data: Input) -> Race:
-    source = data.written(suffix, write)
-    return Race(partial(imported, source, data), script_for(read, source, data), same_table)
+def file(suffix: str, write: Callable[[pl.DataFrame, Path], object]) -> Callable[[Input], Path]:
+    return lambda data: data.written(suffix, write)
 
 
-def from_memory(make: Callable[[pl.DataFrame], Any], convert: Callable[[Any], pl.DataFrame], data: Input) -> Race:
-    rows = make(data.frame)
+def alone(form: Form, data: Input) -> Race:
+    source = form.make(data)
+    if form.is_file:
+        return Race(partial(imported, source, data), script_for(form.read, source, data), same_table)
+    script = partial(scripts.frame, form.read, source)
+    return Race(lambda: summarise(table_from(source, data.engine), data.engine)[0], script, same_table)
 
-    def ours() -> tuple[ColumnSummary, ...]:
-        return summarise(table_from(rows, data.engine), data.engine)[0]
 
-    return Race(ours, partial(scripts.frame, convert, rows), same_table)
+def in_a_sweep(form: Form, data: Input) -> Race:
+    source, features = form.make(data), form.features or data.features
+    columns = list(form.features) or r"^(x|column_)\d+$"
+    script = partial(sweeps.cluster, partial(sweeps.standardised, form.read, source, columns), ONE_K)
+    return Race(lambda: sweep(source, ONE_K, Recipe.from_features(features)).result.info.n_kept, script, eq)
 
 
-def through_api(data: Input) -> Race:
+def through_api(form: Form, data: Input) -> Race:
+    source = form.make(data)
+
     def ours() -> None:
-        dataset = data.served.job("datasets", json={"location": str(data.csv)})
+        dataset = data.served.job("datasets", json={"location": str(source)})
         data.served.api("GET", f"datasets/{dataset}/columns")
 
-    return Race(ours, script_for(scripts.csv, data.csv, data))
+    return Race(ours, script_for(form.read, source, data))
 
 
 def through_page(data: Input) -> Race:
@@ -134,28 +152,33 @@ def through_page(data: Input) -> Race:
 
 METER = Shape("meter readings", 200_000, meter_readings)
 SHEET = replace(TALL, name="one sheet", rows=2_000)
-STAGES: dict[str, tuple[Callable[[Input], Race], tuple[Shape, ...]]] = {
-    "CSV": (from_csv, (TINY, TALL, SHUFFLED, WIDE, MANY_CATEGORIES, MANY_FILES, HEAVY_TAILED)),
-    "CSV with day first and ?": (partial(from_file, ".txt", write_meter_csv, scripts.meter_csv), (METER,)),
-    "CSV with decimal commas": (partial(from_file, "-de.csv", write_german_csv, scripts.german_csv), (SHUFFLED,)),
-    "gzip": (partial(from_file, ".csv.gz", write_gzip, scripts.csv), (HEAVY_TAILED,)),
-    "zip of four files": (partial(from_file, ".zip", write_zip, scripts.zipped_csv), (MANY_CATEGORIES,)),
-    "Parquet": (partial(from_file, ".parquet", pl.DataFrame.write_parquet, scripts.parquet), (TALL, WIDE)),
-    "JSON Lines": (partial(from_file, ".jsonl", pl.DataFrame.write_ndjson, scripts.json_lines), (TINY, SHUFFLED)),
-    "workbook": (partial(from_file, ".xlsx", pl.DataFrame.write_excel, scripts.workbook), (SHEET,)),
-    "NumPy": (partial(from_file, ".npy", write_numpy, scripts.numpy), (WIDE, HEAVY_TAILED)),
-    "fixed width": (
-        partial(from_file, ".fwf", write_fixed_width, partial(scripts.fixed_width, FIELD_WIDTH)),
-        (MANY_CATEGORIES,),
-    ),
-    "NOAA": (partial(from_file, ".isd", write_noaa, scripts.noaa), (replace(TALL, name="one station", rows=30_000),)),
-    "pandas frame": (partial(from_memory, pl.DataFrame.to_pandas, pl.from_pandas), (TALL,)),
-    "Polars frame": (partial(from_memory, pl.DataFrame.clone, pl.DataFrame.clone), (MANY_CATEGORIES,)),
-    "array": (partial(from_memory, partial(pl.DataFrame.to_numpy, order="c"), pl.from_numpy), (WIDE,)),
+STATION = replace(TALL, name="one station", rows=30_000)
+CSV_SHAPES = (TINY, TALL, SHUFFLED, WIDE, MANY_CATEGORIES, MANY_FILES, HEAVY_TAILED)
+FORMS = {
+    "CSV": Form(attrgetter("csv"), scripts.csv, CSV_SHAPES),
+    "CSV with day first and ?": Form(file(".txt", write_meter_csv), scripts.meter_csv, (METER,)),
+    "CSV with decimal commas": Form(file("-de.csv", write_german_csv), scripts.german_csv, (SHUFFLED,)),
+    "gzip": Form(file(".csv.gz", write_gzip), scripts.csv, (HEAVY_TAILED,)),
+    "zip of four files": Form(file(".zip", write_zip), scripts.zipped_csv, (MANY_CATEGORIES,)),
+    "Parquet": Form(attrgetter("parquet"), scripts.parquet, (TALL, WIDE)),
+    "JSON Lines": Form(file(".jsonl", pl.DataFrame.write_ndjson), scripts.json_lines, (TINY, SHUFFLED)),
+    "workbook": Form(file(".xlsx", pl.DataFrame.write_excel), scripts.workbook, (SHEET,)),
+    "NumPy": Form(file(".npy", write_numpy), scripts.numpy, (WIDE, HEAVY_TAILED)),
+    "fixed width": Form(file(".fwf", write_fixed_width), partial(scripts.fixed_width, FIELD_WIDTH), (MANY_CATEGORIES,)),
+    "NOAA": Form(file(".isd", write_noaa), scripts.noaa, (STATION,), ("wind_speed", "temperature", "dew_point")),
+    "pandas frame": Form(lambda data: data.frame.to_pandas(), pl.from_pandas, (TALL,), is_file=False),
+    "Polars frame": Form(attrgetter("frame"), pl.DataFrame.clone, (MANY_CATEGORIES,), is_file=False),
+    "array": Form(lambda data: data.frame.to_numpy(order="c"), pl.from_numpy, (WIDE,), is_file=False),
 }
+STAGES: dict[Interface, Callable[[Form, Input], Race]] = {"step": alone, "library": in_a_sweep, "API": through_api}
 CASES = [
-    *(Case(f"Import {form}", shape, "library", stage) for form, (stage, shapes) in STAGES.items() for shape in shapes),
-    *(Case("Import CSV", shape, "API", through_api) for shape in (TINY, SHUFFLED)),
+    *(
+        Case(f"Import {name}", shape, interface, partial(stage, form))
+        for interface, stage in STAGES.items()
+        for name, form in FORMS.items()
+        for shape in form.shapes
+        if form.is_file or interface != "API"
+    ),
     *(Case("Upload CSV", shape, "page", through_page) for shape in (TINY, HEAVY_TAILED)),
 ]
 

@@ -18,6 +18,7 @@ from clustering.sources.dataset import Dataset
 from clustering.sources.importing import import_dataset
 
 KS = list(range(3, 8))
+ONE_K = 4
 
 
 class Input:

@@ -15,7 +15,9 @@ from tests.processes import WORKBENCH
 
 SECONDS_EACH = 0.4
 
-Interface = Literal["library", "command", "API", "page"]
+Interface = Literal["library", "command", "API", "page", "step"]
+"""A step is an inner function on its own, which users reach only as part of a longer job."""
+IN_PROCESS: tuple[Interface, ...] = ("library", "step")
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ def command(*arguments: object) -> None:
 
 
 def measure(case: Case, data: Input, warm_up: bool) -> Times:
-    """In the library both sides are warm. Against any other interface, the script runs as a program does."""
+    """In this process both sides are warm. Against any other interface, the script runs as a program does."""
     race = case.stage(data)
-    script = race.script if case.interface == "library" else partial(_as_new_process, race.script)
+    script = race.script if case.interface in IN_PROCESS else partial(_as_new_process, race.script)
     if warm_up:
         race.ours()
         script()

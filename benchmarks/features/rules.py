@@ -1,17 +1,20 @@
-"""Each rule, from the imported Parquet files to the matrix to cluster; the proposal; and the live preview."""
+"""Each rule, alone and in a sweep; the proposal; and the live preview."""
 
 from collections.abc import Callable
 from functools import partial
+from math import isclose
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from benchmarks.features.inputs import Input
+from benchmarks.features.inputs import ONE_K, Input
 from benchmarks.features.race import Case, Interface, Race
 from benchmarks.features.scripts import rules as scripts
+from benchmarks.features.scripts import sweeps
 from benchmarks.features.shapes import HEAVY_TAILED, MANY_CATEGORIES, SHUFFLED, TALL, TINY, WIDE, Shape
+from clustering import sweep
 from clustering.recipes.pipeline import prepare
 from clustering.recipes.prepared import Prepared
 from clustering.recipes.preview import preview
@@ -20,6 +23,7 @@ from clustering.recipes.schema import Recipe
 from clustering.recipes.splitting import find_parts, rows_of_part
 from clustering.sources.dataset import open_dataset
 
+Script = Callable[[scripts.Source], np.ndarray]
 Rules = dict[str, Any]
 """A recipe that is unscaled unless it says otherwise. A column rule without `names` is for all of `x1`, `x2`, ..."""
 
@@ -139,7 +143,7 @@ RULES: list[tuple[str, Rules, scripts.Rule, list[Shape]]] = [
     ("The household study", HOUSEHOLD, scripts.household, [METERS]),
     ("Median, cap, log, standard", USUAL, scripts.usual, [TINY, HEAVY_TAILED]),
 ]
-WHOLE_SCRIPTS: list[tuple[str, Rules, Callable[[list[Path]], np.ndarray], Shape]] = [
+WHOLE_SCRIPTS: list[tuple[str, Rules, Script, Shape]] = [
     ("Ids and described columns", {"columns": ROLES}, scripts.with_ids, SHUFFLED),
     ("Unit length", {"unit_length": True}, scripts.unit_length, WIDE),
     ("PCA", {"pca": 50}, scripts.pca, WIDE),
@@ -174,7 +178,14 @@ def alike(prepared: Prepared, theirs: np.ndarray) -> bool:
     return np.allclose(ours.shape, theirs.shape, rtol=0.01) and np.allclose(*figures, rtol=0.01, atol=0.03)
 
 
-def apply(rules: Rules, script: Callable[[list[Path]], np.ndarray], data: Input) -> Race:
+def in_a_sweep(rules: Rules, script: Script, data: Input) -> Race:
+    recipe, frame = recipe_for(rules, data), data.frame
+    whole_script = partial(sweeps.cluster, partial(script, frame), ONE_K, frame if recipe.pca else None)
+    return Race(lambda: sweep(frame, ONE_K, recipe).result.info.n_kept, whole_script, partial(isclose, rel_tol=0.01))
+
+
+def alone(rules: Rules, script: Script, data: Input) -> Race:
+    """From the stored rows to the matrix to cluster."""
     ours = partial(prepare, data.dataset.table, recipe_for(rules, data), data.engine)
     return Race(ours, partial(script, parquet_files(data)), alike)
 
@@ -195,7 +206,7 @@ def look_ahead(interface: Interface, rules: Rules, rule: scripts.Rule, data: Inp
     recipe = recipe_for(rules, data)
     step = 1 if recipe.group else max(1, data.rows // len(data.dataset.sample()))
     script = partial(scripts.preview, rule, parquet_files(data), step)
-    if interface == "library":
+    if interface == "step":
         ours = partial(preview, data.dataset, recipe)
         return Race(ours, script, lambda ours, theirs: np.isclose(ours.n_kept, theirs[0], rtol=0.05))
     path = f"/recipes/for/{data.served_dataset}/preview/"
@@ -218,22 +229,23 @@ def has_features(recipe: Recipe, names: list[str]) -> bool:
     return recipe.names_with_role("feature") == names
 
 
+STAGES: dict[Interface, Callable[[Rules, Script, Input], Race]] = {"step": alone, "library": in_a_sweep}
+EACH_RULE = [
+    *((feature, rules, partial(scripts.matrix, rule), shape) for feature, rules, rule, own in RULES for shape in own),
+    *WHOLE_SCRIPTS,
+]
 CASES = [
     *(
-        Case(feature, shape, "library", partial(apply, rules, partial(scripts.matrix, rule)))
-        for feature, rules, rule, shapes in RULES
-        for shape in shapes
+        Case(feature, shape, interface, partial(stage, rules, script))
+        for interface, stage in STAGES.items()
+        for feature, rules, script, shape in EACH_RULE
     ),
-    *(
-        Case(feature, shape, "library", partial(apply, rules, script))
-        for feature, rules, script, shape in WHOLE_SCRIPTS
-    ),
-    *(Case(feature, SHUFFLED, "library", partial(split, *sides)) for feature, sides in SPLITS.items()),
+    *(Case(feature, SHUFFLED, "step", partial(split, *sides)) for feature, sides in SPLITS.items()),
     *(
         Case(feature, shape, interface, partial(look_ahead, interface, rules, rule))
-        for interface in ("library", "page")
+        for interface in ("step", "page")
         for feature, rules, rule, shape in PREVIEWS
     ),
-    *(Case("Proposal", shape, "library", partial(suggest, "library")) for shape in (TINY, WIDE)),
+    *(Case("Proposal", shape, "step", partial(suggest, "step")) for shape in (TINY, WIDE)),
     *(Case("Proposal", SHUFFLED, interface, partial(suggest, interface)) for interface in ("API", "page")),
 ]

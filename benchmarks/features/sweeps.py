@@ -98,8 +98,8 @@ CASES = [
     *(Case("KMeans, k = 3 to 7", shape, "library", partial(fits, KS, 1)) for shape in (TINY, TALL, WIDE, HEAVY_TAILED)),
     *(Case("KMeans, against ten starts", shape, "library", partial(fits, KS, 10)) for shape in (TINY, HEAVY_TAILED)),
     *(Case("KMeans, k = 200", shape, "library", partial(fits, [200], 1)) for shape in (SHUFFLED, HEAVY_TAILED)),
-    *(Case("Metrics and profiles", shape, "library", profiles) for shape in (TINY, TALL, WIDE)),
-    *(Case("Stability", shape, "library", stability) for shape in (TINY, TALL, WIDE)),
+    *(Case("Metrics and profiles", shape, "step", profiles) for shape in (TINY, TALL, WIDE)),
+    *(Case("Stability", shape, "step", stability) for shape in (TINY, TALL, WIDE)),
     *(
         Case("Sweep, k = 3 to 7", shape, "library", partial(whole_job, "library", KS))
         for shape in (TINY, TALL, SHUFFLED, MANY_FILES, WIDE, HEAVY_TAILED)

@@ -59,7 +59,7 @@ class Distribution:
         points = None
         if self.points and other.points:
             values, weights = (np.concatenate(pair) for pair in zip(self.points, other.points, strict=True))
-            points = _compress(values, weights, self.limit, is_merge=True)
+            points = _compress(values, weights, self.limit)
         return type(self)(
             weight,
             self.mean + gap * other.weight / weight,
@@ -93,22 +93,17 @@ def points_per_column(n_columns: int) -> int:
     return min(MAX_POINTS, max(MIN_POINTS, POINTS_IN_ALL // max(1, n_columns)))
 
 
-def _compress(
-    values: np.ndarray, weights: np.ndarray | None, limit: int, is_merge: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
+def _compress(values: np.ndarray, weights: np.ndarray | None, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values with their weights or, if those are too many, the values at `limit` evenly spaced ranks."""
     if weights is None:
         return _compress_sorted(np.sort(values), limit)
-    order = values.argsort(kind="stable" if is_merge else None)  # The stable sort merges two rising runs in one pass.
-    values, weights = values.take(order), weights.take(order)
-    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    if len(starts) <= limit:
-        return values.take(starts), np.add.reduceat(weights, starts)
+    values, positions = np.unique(values, return_inverse=True)
+    weights = np.bincount(positions, weights)
+    if len(values) <= limit:
+        return values, weights
     ranks = np.cumsum(weights)
     step = ranks[-1] / limit
-    # Each value stands at those of the ranks (i + 0.5) * step that lie above its predecessor's and up to its own.
-    reached = (ranks / step + 0.5).astype(np.int64).clip(max=limit)
-    return values.take(np.bincount(reached)[:limit].cumsum()), np.full(limit, step)
+    return values[np.searchsorted(ranks, (np.arange(limit) + 0.5) * step)], np.full(limit, step)
 
 
 def _compress_sorted(values: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Each rule in Polars, from the imported Parquet files to the matrix to cluster.
+"""Each rule in Polars, from Parquet files or a frame to the matrix to cluster.
 
 Polars' own expressions are quicker than scikit-learn's scalers, imputer and encoder, so only PCA uses that library.
 """
@@ -11,14 +11,19 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+Source = list[Path] | pl.DataFrame
 Rule = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 X = pl.col(r"^x\d+$")
 TIME, SPEND, X1, X2 = map(pl.col, ("time", "spend", "x1", "x2"))
 
 
-def matrix(rule: Rule, files: list[Path]) -> np.ndarray:
-    return rule(pl.scan_parquet(files)).collect().to_numpy(order="c")
+def scan(files: Source) -> pl.LazyFrame:
+    return files.lazy() if isinstance(files, pl.DataFrame) else pl.scan_parquet(files)
+
+
+def matrix(rule: Rule, files: Source) -> np.ndarray:
+    return rule(scan(files)).collect().to_numpy(order="c")
 
 
 def unscaled(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -179,19 +184,19 @@ def usual(rows: pl.LazyFrame) -> pl.LazyFrame:
     return standard(log(filled))
 
 
-def unit_length(files: list[Path]) -> np.ndarray:
+def unit_length(files: Source) -> np.ndarray:
     points = matrix(unscaled, files)
     return points / np.sqrt(np.einsum("md,md->m", points, points))[:, None]
 
 
-def pca(files: list[Path]) -> np.ndarray:
+def pca(files: Source) -> np.ndarray:
     from sklearn.decomposition import PCA
 
     return PCA(50, svd_solver="covariance_eigh").fit_transform(matrix(unscaled, files))
 
 
-def with_ids(files: list[Path]) -> np.ndarray:
-    return pl.read_parquet(files).select(X).to_numpy(order="c")
+def with_ids(files: Source) -> np.ndarray:
+    return scan(files).collect().select(X).to_numpy(order="c")
 
 
 def part_sizes(part: pl.Expr, files: list[Path]) -> list[int]:

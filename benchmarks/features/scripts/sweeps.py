@@ -1,6 +1,8 @@
 """Clustering for several k with scikit-learn's defaults, which make one start."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -44,6 +46,17 @@ def solve(rows: pl.DataFrame, X: np.ndarray, k: int) -> KMeans:
     if k <= 100:
         stability(X, model.labels_, k)
     return model
+
+
+def cluster(make_matrix: Callable[[], np.ndarray], k: int, profiled: pl.DataFrame | None = None) -> int:
+    """Returns the number of rows. The profiles are of the matrix, unless other columns are to be `profiled`."""
+    X = make_matrix().astype(float, copy=False)
+    solve(pl.DataFrame(X) if profiled is None else profiled, X, k)
+    return len(X)
+
+
+def standardised(read: Callable[[Any], pl.DataFrame], source: Any, features: str | list[str]) -> np.ndarray:
+    return StandardScaler().fit_transform(read(source).select(features).drop_nulls().to_numpy(order="c"))
 
 
 def read(source: Path, columns: list[str]) -> pl.DataFrame:
