@@ -1,7 +1,6 @@
 """Stability under resampling and the gap statistic. Both refit k-means, so they use a bounded sample."""
 
 import threading
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +12,7 @@ from clustering.analysis.kernels import offset_sums, squared_distances_to
 from clustering.analysis.records import Evidence, Frame, Probe
 from clustering.analysis.result import Result
 from clustering.engines.local import THREADS_PAY_FROM_VALUES
+from clustering.engines.sharing import side_by_side
 from clustering.kmeans.hashing import find_equal_rows, hash_rows
 from clustering.kmeans.refits import Refitter
 
@@ -29,7 +29,7 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     probe = Probe(np.array(stored.X), np.array(stored.labels), np.array(stored.weight))
     random = np.random.default_rng([result.info.seed, EVIDENCE_STREAM, k])
     with _one_at_a_time if probe.X.size < THREADS_PAY_FROM_VALUES else nullcontext():
-        agreements = list(_refit_agreements(probe, result.solution(k).centers, random))
+        agreements = _refit_agreements(probe, result.solution(k).centers, random)
         gap, gap_error = _gap(probe, storage.load_arrays(folder / storage.RUN, Frame).extents, k, random)
     return Evidence(
         stability=fmean(overall for overall, _ in agreements),
@@ -41,17 +41,18 @@ def weigh_evidence(folder: Path, k: int) -> Evidence:
     )
 
 
-def _refit_agreements(
-    probe: Probe, centers: np.ndarray, random: np.random.Generator
-) -> Iterator[tuple[float, np.ndarray]]:
+def _refit_agreements(probe: Probe, centers: np.ndarray, random: np.random.Generator) -> list[tuple[float, np.ndarray]]:
     """Refit on each bootstrap draw, and label the whole sample with that."""
     firsts, twins = find_equal_rows(probe.X, hash_rows(probe.X))
     refitter, n_rows = Refitter(probe.X[firsts], len(centers)), len(probe.X)
-    for _ in range(RESAMPLES):
-        draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+
+    def resample(own: np.random.Generator) -> tuple[float, np.ndarray]:
+        draws = np.bincount(own.integers(n_rows, size=n_rows), minlength=n_rows)
         # Going on from the solution's own centres too keeps an unlucky search from passing for unstable data.
-        labels = refitter.refit(np.bincount(twins, probe.weight * draws), centers, random)
-        yield agreement(probe.labels, labels[twins], probe.weight)
+        labels = refitter.refit(np.bincount(twins, probe.weight * draws), centers, own)
+        return agreement(probe.labels, labels[twins], probe.weight)
+
+    return side_by_side(resample, random.spawn(RESAMPLES), probe.X.size)
 
 
 def agreement(labels: np.ndarray, others: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:
@@ -76,8 +77,10 @@ def _gap(probe: Probe, extents: np.ndarray, k: int, random: np.random.Generator)
     n_rows = len(probe.X)
     if n_rows <= k or spread <= 1e-24 * (extents @ extents) or not extents.any():
         return None, None
-    logs = []
-    for _ in range(NOISE_SETS):
-        noise = random.random((n_rows, len(extents))) * extents
-        logs.append(np.log(Refitter(noise, k).rough_sse(random) / n_rows))
+
+    def log_spread_of_noise(own: np.random.Generator) -> float:
+        noise = own.random((n_rows, len(extents))) * extents
+        return np.log(Refitter(noise, k).rough_sse(own) / n_rows)
+
+    logs = side_by_side(log_spread_of_noise, random.spawn(NOISE_SETS), probe.X.size)
     return float(np.mean(logs) - np.log(spread)), float(np.std(logs) * np.sqrt(1 + 1 / NOISE_SETS))

@@ -33,7 +33,7 @@ class Moments:
         def fill_in(at: int) -> None:
             totals[at] = column_moments(number_values(profile, info.numbers[at]), order, borders, in_order)
 
-        side_by_side(fill_in, range(len(info.numbers)), len(labels) // 4)
+        side_by_side(fill_in, range(len(info.numbers)), len(labels))
         level_weights: list[np.ndarray] = [np.empty((k, 0))]
         for category, codes in zip(info.categories, level_codes(profile, info.categories), strict=True):
             width = len(category.levels) + 2

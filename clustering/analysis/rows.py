@@ -20,18 +20,22 @@ class Rows:
 
 def read_rows(run: Path, info: RunInfo, row_numbers: np.ndarray) -> Rows:
     """These rows, numbered from 1, in the order given."""
-    return Rows(row_numbers, _take(run, "ids", info, row_numbers), _take(run, "values", info, row_numbers))
-
-
-def _take(run: Path, name: str, info: RunInfo, row_numbers: np.ndarray) -> pa.Table:
-    if not len(row_numbers):
-        return load_table(run, f"{name}/0", np.empty(0, int))
     first_rows = np.array([first_row for first_row, _ in info.blocks])
-    positions = row_numbers - 1
-    blocks = np.searchsorted(first_rows, positions, side="right") - 1
-    pieces = [
-        load_table(run, f"{name}/{block}", positions[blocks == block] - first_rows[block])
-        for block in np.unique(blocks)
-    ]
-    table = pa.concat_tables(pieces, promote_options="permissive")
-    return table.take(np.argsort(np.argsort(blocks, kind="stable"))) if table.num_columns else table
+    blocks = np.searchsorted(first_rows, row_numbers - 1, side="right") - 1
+    positions = row_numbers - 1 - first_rows[blocks]
+    wanted = {block: positions[blocks == block] for block in np.unique(blocks).tolist() or [0]}
+    ids = pa.concat_tables(load_table(run, f"ids/{block}", own) for block, own in wanted.items())
+    values = pa.concat_tables(
+        load_table(run, f"values/{block}", _places(run, block, own)) for block, own in wanted.items()
+    )
+    order = np.argsort(np.argsort(blocks, kind="stable"))
+    return Rows(row_numbers, ids.take(order) if ids.num_columns else ids, values.take(order))
+
+
+def _places(run: Path, block: int, positions: np.ndarray) -> np.ndarray | pa.Array:
+    """Among the rows that have values; null for a row that was left out."""
+    if not (run / "kept" / f"{block}.arrow").exists():
+        return positions
+    kept = load_table(run, f"kept/{block}")["position"].to_numpy()
+    places = kept.searchsorted(positions)
+    return pa.array(places, mask=places == kept.searchsorted(positions, side="right"))

@@ -185,7 +185,7 @@ def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarra
     ranked = np.sort(values, axis=1)
     last = np.maximum(np.count_nonzero(~np.isnan(ranked), axis=1, keepdims=True) - 1, 0)
     # Sorting is ten times as quick as finding the order, which equal weights do not need.
-    reached = np.cumsum(weight[np.argsort(values, axis=1, kind="stable")] if np.ptp(weight) else weight[None], axis=1)
+    reached = np.cumsum(weight[np.argsort(values, axis=1)] if np.ptp(weight) else weight[None], axis=1)
     position = np.maximum(np.take_along_axis(reached, last, axis=1) - 1, 0) * levels
     below = np.floor(position)
 

@@ -1,6 +1,6 @@
 """The layout of a result folder. Each part is written aside, renamed into place and never changed.
 
-run/           the run's summary, the population's profile; ids/N and values/N for the rows of block N
+run/           the run's summary, the population's profile; ids/N, values/N and kept/N for the rows of block N
 k5/            a solution's summary, clusters and arrays; rows/N with each row's cluster and distance
 k5-evidence/   its stability and gap statistic
 search/        what the algorithm did for all k
@@ -11,6 +11,8 @@ A split run has these instead:
 run/           the summary of all rows and the list of parts; ids/N and periods/N for the rows of block N
 part-1/        a result folder as above, for the rows of one part
 fitted/        a result folder for the rows that were fitted, if one fit serves all parts
+
+Where kept/N lists the rows that no rule left out, values/N holds only those.
 
 Tables and arrays are Arrow files. Format 1 had Parquet and NumPy files, and gains Arrow files when it is extended.
 """
@@ -175,7 +177,7 @@ def save_packed(part: Path, name: str, table: pa.Table) -> None:
     save_table(part, name, pa.table(columns, table.column_names))
 
 
-def load_table(part: Path, name: str, positions: np.ndarray | None = None) -> pa.Table:
+def load_table(part: Path, name: str, positions: np.ndarray | pa.Array | None = None) -> pa.Table:
     table = _as_stored(part, name)
     return unpacked(table if positions is None or not table.num_columns else table.take(positions))
 

@@ -1,12 +1,14 @@
 """Looks once at all rows of a run, for what its solutions share: the population's profile, levels and rulers."""
 
 import hashlib
+import operator
 import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,7 @@ from clustering.analysis.projection import choose_map, principal_axes
 from clustering.analysis.records import Category, Frame, RunInfo
 from clustering.analysis.sample import Piece, Sample, Strata, priorities
 from clustering.engines.base import Engine
+from clustering.engines.sharing import side_by_side
 from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.encoding import weigh_levels
@@ -135,27 +138,34 @@ def _merge_surveys(
 
 def _write_rows(block: PreparedBlock, number: int, part: Path) -> None:
     values = block.profile.select(range(min(VALUE_COLUMNS, block.profile.num_columns)))
-    if len(block.kept) < block.n_rows:
-        places = np.full(block.n_rows, -1)
-        places[block.kept] = np.arange(len(block.kept))
-        values = values.take(pa.array(places, mask=places < 0))
-    storage.save_packed(part, f"ids/{number}", block.ids)
     storage.save_packed(part, f"values/{number}", values)
+    storage.save_packed(part, f"ids/{number}", block.ids)
+    if len(block.kept) < block.n_rows:
+        storage.save_table(part, f"kept/{number}", pa.table({"position": block.kept}))
 
 
 def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Path, pieces: list[Ref[Piece]]) -> None:
     sample = Sample.gather(pieces, strata)
-    storage.save_arrays(part, build_profile(moments, sample, info.unit_weight, None))
+    few = sample.thin(AXIS_ROWS)
+    tasks = [
+        partial(_histograms, sample),
+        partial(principal_axes, few.X, few.weight),
+        partial(build_profile, moments, sample, info.unit_weight, None),
+    ]
+    outcomes: list[Any] = side_by_side(operator.call, tasks, sample.numbers.size // 4)
+    (edges, overall), principal, profile = outcomes
+    origin, axes, titles = choose_map(principal, info.fitted)
+    storage.save_arrays(part, profile)
+    storage.save_arrays(part, Frame(origin, axes, np.array(titles), principal.extents, edges, overall))
 
-    edges = np.full((len(info.numbers), MOST_BINS + 1), np.nan)
+
+def _histograms(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """`Frame.edges` and `Frame.overall`."""
+    edges = np.full((len(sample.numbers), MOST_BINS + 1), np.nan)
     for column, values in enumerate(sample.numbers):
         chosen = choose_edges(values)
         edges[column, : len(chosen)] = chosen
-    overall = np.zeros((len(info.numbers), MOST_BINS))
+    overall = np.zeros((len(edges), MOST_BINS))
     for column, bins in enumerate(find_bins(sample.numbers, edges)):
         overall[column] = bin_shares(bins, sample.labels, sample.weight, 1, MOST_BINS)[0]
-
-    few = sample.thin(AXIS_ROWS)
-    principal = principal_axes(few.X, few.weight)
-    origin, axes, titles = choose_map(principal, info.fitted)
-    storage.save_arrays(part, Frame(origin, axes, np.array(titles), principal.extents, edges, overall))
+    return edges, overall

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
-from clustering.recipes.exchanges import Piece, Pieces, count_parts, into_pieces, joined, key_hashes
+from clustering.recipes.exchanges import Piece, Pieces, into_pieces, joined, key_hashes
 from clustering.recipes.groups import Groups
 from clustering.recipes.rows import Rows, RowSource, Tally, as_mask
 from clustering.sources.packing import take, unpacked
@@ -19,8 +19,7 @@ DUPLICATE_RULE = "Repeats an earlier row"
 POSITION = "row_position"
 
 
-def without_duplicates(source: RowSource, keys: Sequence[str], engine: Engine) -> RowSource:
-    parts = count_parts(source.n_rows, len(keys))
+def without_duplicates(source: RowSource, keys: Sequence[str], engine: Engine, parts: int) -> RowSource:
     split = partial(_split_keys, source.read, keys, parts)
     firsts = engine.exchange(split, source.blocks, partial(_find_firsts, engine.store), parts)
     return source.then(partial(_drop_repeats, firsts))

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
-from clustering.engines.store import Ref, Store, discard
+from clustering.engines.store import Ref, Store
 from clustering.recipes.cleaning import run_stage
 from clustering.recipes.date_parts import EPOCH, date_part
-from clustering.recipes.exchanges import Piece, Pieces, count_parts, into_pieces, joined
+from clustering.recipes.exchanges import Piece, Pieces, into_pieces, joined
 from clustering.recipes.groups import Groups
 from clustering.recipes.plan import Grouping
 from clustering.recipes.rows import Rows, RowSource, Tally, columns_of
@@ -37,15 +37,12 @@ def grouped(
     grouping: Grouping,
     rules: Mapping[str, ColumnRule],
     engine: Engine,
+    parts: int,
     as_of: Mapping[str, float],
 ) -> RowSource:
     """One row for each key. A recency with no date in its rule counts up to the latest in the data or `as_of`."""
-    summarise = partial(_summarise_block, source.read, grouping, engine.store)
-    summaries, sizes = zip(*engine.map(summarise, source.blocks), strict=True)
-    parts = count_parts(sum(sizes), len(grouping.keys) + len(grouping.aggregates))
-    split, merge = partial(_split, len(grouping.keys), parts), partial(_merge_summaries, grouping, engine.store)
-    merged = engine.exchange(split, summaries, merge, parts)
-    discard(summaries)
+    split = partial(_summarise_block, source.read, grouping, parts)
+    merged = engine.exchange(split, source.blocks, partial(_merge_summaries, grouping, engine.store), parts)
     days = _last_days(grouping, [as_of, *(part.latest for part in merged)])
     first_rows = accumulate((part.n_rows for part in merged), initial=0)
     rules = {name: rule for name, rule in rules.items() if name not in grouping.keys}  # Keys are already clean.
@@ -68,9 +65,7 @@ def _last_days(grouping: Grouping, seen: list[Mapping[str, float]]) -> dict[str,
     return days
 
 
-def _summarise_block(
-    read: Callable[[Any], Rows], grouping: Grouping, store: Store, block: Any
-) -> tuple[Ref[Piece], int]:
+def _summarise_block(read: Callable[[Any], Rows], grouping: Grouping, parts: int, block: Any) -> Pieces:
     rows = read(block)
     for key in grouping.keys:
         rows.drop_missing(key)
@@ -89,12 +84,7 @@ def _summarise_block(
             partials[f"partial{at}"] = groups.extreme(EXTREMES[aggregate.take], column)
         elif aggregate.take == "distinct":
             partials[f"partial{at}"] = decoded(take(column, groups.firsts))
-    return store.put((pa.table(partials), rows.tally)), len(groups.firsts)
-
-
-def _split(n_keys: int, parts: int, summaries: Ref[Piece]) -> Pieces:
-    table, tally = summaries.get()
-    return into_pieces(table, n_keys, parts, tally)
+    return into_pieces(pa.table(partials), len(grouping.keys), parts, rows.tally)
 
 
 def _merged(summary: Summary, groups: Groups, partials: pa.Table, at: int) -> pa.Array | np.ndarray:

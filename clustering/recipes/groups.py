@@ -15,7 +15,7 @@ from clustering.sources.scanning import as_arrow, stored_numbers
 
 @dataclass(frozen=True)
 class Groups:
-    """A summary skips gaps, and is a gap where a group has nothing else."""
+    """A summary skips gaps, and is a gap where a group has nothing else. Sums run in the order of the rows."""
 
     numbers: np.ndarray
     """Each row's group, from 0."""
@@ -52,7 +52,9 @@ class Groups:
     def sum(self, column: pa.ChunkedArray) -> pa.Array:
         numbers = column.cast(pa.float64(), safe=False)
         values = as_floats(numbers.fill_null(0.0) if column.null_count else numbers)
-        return pa.array(self._reduce(np.add, values, np.zeros(len(self.firsts))), mask=self._empty(column))
+        sums = np.zeros(len(self.firsts))
+        np.add.at(sums, self.numbers, values)
+        return pa.array(sums, mask=self._empty(column))
 
     def extreme(self, choose: np.ufunc, column: pa.ChunkedArray) -> pa.Array:
         """`choose` is `np.minimum` or `np.maximum`."""
@@ -64,18 +66,9 @@ class Groups:
             return take(ordered, self.extreme(choose, pc.index_in(column, ordered).cast(pa.int64())))
         loser = pc.max if choose is np.minimum else pc.min
         values = stored_numbers(whole(column.fill_null(loser(column)) if column.null_count else column))
-        return as_arrow(self._reduce(choose, values, values[self.firsts]), column.type, self._empty(column))
-
-    @cached_property
-    def _are_runs(self) -> bool:
-        """Whether each group's rows follow one another, as in a file that is sorted by the key."""
-        return bool(len(self.numbers) and (self.numbers[1:] >= self.numbers[:-1]).all())
-
-    def _reduce(self, operation: np.ufunc, values: np.ndarray, start: np.ndarray) -> np.ndarray:
-        if self._are_runs:
-            return operation.reduceat(values, self.firsts)
-        operation.at(start, self.numbers, values)
-        return start
+        chosen = values[self.firsts]
+        choose.at(chosen, self.numbers, values)
+        return as_arrow(chosen, column.type, self._empty(column))
 
     def _empty(self, column: pa.ChunkedArray) -> np.ndarray | None:
         return self.count(column) == 0 if column.null_count else None

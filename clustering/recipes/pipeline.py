@@ -18,6 +18,7 @@ from clustering.recipes.cleaning import read_block, select_rows
 from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.duplicates import without_duplicates
 from clustering.recipes.encoding import Points, kept_values, kept_weights, owners, to_points
+from clustering.recipes.exchanges import count_parts
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.fitting import fit_encodings
 from clustering.recipes.grouping import grouped
@@ -116,10 +117,11 @@ def select_source(plan: Plan, table: Table, engine: Engine, seed: int, as_of: Ma
     scope = Scope(table.columns)
     spellings = [scope.find(column.name).name for column in plan.inputs]
     source = RowSource(partial(read_block, plan, spellings), table.blocks, table.n_rows)
+    parts = count_parts(table.n_rows, len(plan.inputs))
     if plan.duplicate_keys:
-        source = without_duplicates(source, plan.duplicate_keys, engine)
+        source = without_duplicates(source, plan.duplicate_keys, engine, parts)
     if plan.grouping:
-        source = grouped(source, plan.grouping, plan.rules, engine, as_of)
+        source = grouped(source, plan.grouping, plan.rules, engine, parts, as_of)
     return source.then(partial(select_rows, plan, seed)).then(partial(name_parts, plan))
 
 

@@ -14,7 +14,7 @@ from clustering.sources.columns import kind_of
 from clustering.sources.moments import MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
 from clustering.sources.options import DecimalMark
 from clustering.sources.packing import take, whole
-from clustering.sources.plain import Plain, cast_to, form_of
+from clustering.sources.plain import PROBE_CELLS, Plain, cast_to, form_of
 from clustering.sources.readings import Reading
 from clustering.sources.table import ARROW_TYPES
 
@@ -78,6 +78,11 @@ class TextCells:
 
     def matches(self, pattern: str) -> pa.Array:
         return pc.match_substring_regex(self.present, pattern)
+
+    def any_matches(self, pattern: str) -> bool:
+        """Where some text matches, one of the first nearly always does."""
+        parts = (self.present[:PROBE_CELLS], self.present) if len(self.present) > PROBE_CELLS**2 else (self.present,)
+        return any(pc.match_substring_regex(part, pattern).true_count for part in parts)
 
     def numerals_with(self, decimal: DecimalMark) -> pa.Array:
         if decimal not in self._numerals:

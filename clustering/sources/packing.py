@@ -19,6 +19,8 @@ PACKED_TYPE_IDS = {*NARROW_TYPE_IDS, DICTIONARY_ID}
 def packed(column: pa.Array) -> pa.Array:
     """A dictionary in the result holds no null and no value twice, but it may hold values that no row has."""
     if pa.types.is_dictionary(column.type):
+        if not _pays(column.indices, column.dictionary):
+            return column.dictionary_decode()
         distinct = column.dictionary.dictionary_encode()
         is_tidy = len(distinct.dictionary) == len(column.dictionary)
         return _coded(column.indices if is_tidy else take(distinct.indices, column.indices), distinct.dictionary)
@@ -34,8 +36,12 @@ def packed(column: pa.Array) -> pa.Array:
     return _coded(encoded.indices, encoded.dictionary)
 
 
+def _pays(indices: pa.Array, values: pa.Array) -> bool:
+    return 0 < len(values) <= MOST_DISTINCT_SHARE * len(indices) and values.type != pa.bool_()
+
+
 def _coded(indices: pa.Array, values: pa.Array) -> pa.Array:
-    if not len(values) or len(values) > MOST_DISTINCT_SHARE * len(indices) or values.type == pa.bool_():
+    if not _pays(indices, values):
         return values.take(indices)
     narrow = indices.cast(pa.from_numpy_dtype(np.min_scalar_type(len(values) - 1)), safe=False)
     return pa.DictionaryArray.from_arrays(narrow, values, safe=False)

@@ -63,10 +63,10 @@ def _of_text(cells: TextCells) -> Evidence:
         counts.update(dict.fromkeys([form.decimal] if form.decimal else PROOF_OF[form.kind], present))
         return evidence
     # Most text starts with a letter, which spares it half of the patterns.
-    may_be_figures = bool(cells.matches("^[A-Za-z]").false_count)
-    if cells.matches(rf"^{DAY}").true_count:
+    may_be_figures = cells.any_matches("^[^A-Za-z]")
+    if cells.any_matches(rf"^{DAY}"):
         _weigh_dates(cells, evidence)
-    if may_be_figures and counts["any order"] < present and cells.matches(NUMBER_LIKE).true_count:
+    if may_be_figures and counts["any order"] < present and cells.any_matches(NUMBER_LIKE):
         _weigh_numbers(cells, evidence)
     if max(counts["."], counts[","], counts["any order"]) < present:
         _weigh_words(cells, evidence)
@@ -83,7 +83,7 @@ def _weigh_numbers(cells: TextCells, evidence: Evidence) -> None:
         counts["whole" + mark] = cells.count(pc.match_substring_regex(texts, numerals.INTEGER))
     _note(cells, evidence, "either mark", pc.not_equal(by_mark["."], by_mark[","]))
     _note(cells, evidence, "signed", cells.matches(numerals.SIGNS))
-    if not cells.matches("[.,]").true_count:
+    if not cells.any_matches("[.,]"):
         counts["digit code"] = cells.count(cells.matches(numerals.DIGIT_CODE))
 
 
@@ -108,7 +108,7 @@ def _weigh_words(cells: TextCells, evidence: Evidence) -> None:
 
 def _weigh_other_figures(cells: TextCells, evidence: Evidence) -> None:
     counts = evidence.counts
-    if cells.matches(r"^\d\d?:").true_count:
+    if cells.any_matches(r"^\d\d?:"):
         counts["time"] = cells.count(cells.times.is_valid())
     if counts["mixed code"]:
         counts["mixed code"] -= cells.count(cells.matches(r"^-?\d+[eE]-?\d{1,3}$"))  # Exponents are no codes.

@@ -13,7 +13,7 @@ from tests.processes import Server
 from tests.stored.make import USER
 from tests.visitor import Visitor
 
-FORMATS = ["format-1", "format-2"]
+FORMATS = ["format-1", "format-2", "format-3"]
 
 
 def columns(content):
@@ -22,7 +22,7 @@ def columns(content):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_stored_data_folder_opens_whole(name, tmp_path):
+def test_a_stored_data_folder_opens_whole_and_its_run_can_be_extended(name, tmp_path):
     with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     (dataset,), (run,) = ([path.name for path in (tmp_path / "data" / kind).iterdir()] for kind in ("datasets", "runs"))
@@ -36,3 +36,7 @@ def test_a_stored_data_folder_opens_whole(name, tmp_path):
             assert "Größte" in visitor.get(f"/runs/{run}/{page}?k=3").text
         again = visitor.results(visitor.start_run(dataset, RULES, "2-3"))
         assert columns(again["clusters.csv"])["size"] == columns(exported["clusters.csv"])["size"]
+        visitor.post(f"/runs/{run}/extend/", {"ks": "4"}).raise_for_status()
+        extended = columns(visitor.results(run)["assignments.csv"])
+        assert extended["cluster_k3"] == columns(exported["assignments.csv"])["cluster_k3"]
+        assert set(extended["cluster_k4"]) == set("1234")
