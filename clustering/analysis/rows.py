@@ -25,11 +25,16 @@ def read_rows(run: Path, info: RunInfo, row_numbers: np.ndarray) -> Rows:
     positions = row_numbers - 1 - first_rows[blocks]
     wanted = {block: positions[blocks == block] for block in np.unique(blocks).tolist() or [0]}
     ids = pa.concat_tables(load_table(run, f"ids/{block}", own) for block, own in wanted.items())
-    values = pa.concat_tables(
-        load_table(run, f"values/{block}", _places(run, block, own)) for block, own in wanted.items()
-    )
+    values = pa.concat_tables(_values(run, block, own) for block, own in wanted.items())
     order = np.argsort(np.argsort(blocks, kind="stable"))
     return Rows(row_numbers, ids.take(order) if ids.num_columns else ids, values.take(order))
+
+
+def _values(run: Path, block: int, positions: np.ndarray) -> pa.Table:
+    """Numbers are floats, whichever type a block stores them in."""
+    table = load_table(run, f"values/{block}", _places(run, block, positions))
+    columns = [column.cast(pa.float64()) if column.type == pa.int64() else column for column in table.columns]
+    return pa.table(columns, table.column_names)
 
 
 def _places(run: Path, block: int, positions: np.ndarray) -> np.ndarray | pa.Array:

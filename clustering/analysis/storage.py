@@ -178,6 +178,7 @@ def save_packed(part: Path, name: str, table: pa.Table) -> None:
 
 
 def load_table(part: Path, name: str, positions: np.ndarray | pa.Array | None = None) -> pa.Table:
+    """All rows, or those at `positions`, `unpacked`."""
     table = _as_stored(part, name)
     return unpacked(table if positions is None or not table.num_columns else table.take(positions))
 

@@ -1,10 +1,9 @@
 """Looks once at all rows of a run, for what its solutions share: the population's profile, levels and rulers."""
 
 import hashlib
-import operator
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -147,13 +146,12 @@ def _write_rows(block: PreparedBlock, number: int, part: Path) -> None:
 def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Path, pieces: list[Ref[Piece]]) -> None:
     sample = Sample.gather(pieces, strata)
     few = sample.thin(AXIS_ROWS)
-    tasks = [
+    tasks: list[Callable[[], Any]] = [
         partial(_histograms, sample),
         partial(principal_axes, few.X, few.weight),
         partial(build_profile, moments, sample, info.unit_weight, None),
     ]
-    outcomes: list[Any] = side_by_side(operator.call, tasks, sample.numbers.size // 4)
-    (edges, overall), principal, profile = outcomes
+    (edges, overall), principal, profile = side_by_side(lambda task: task(), tasks, sample.numbers.size // 4)
     origin, axes, titles = choose_map(principal, info.fitted)
     storage.save_arrays(part, profile)
     storage.save_arrays(part, Frame(origin, axes, np.array(titles), principal.extents, edges, overall))

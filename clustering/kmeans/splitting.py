@@ -35,7 +35,7 @@ def split(engine: Engine, points: Points, descent: Descent, count: int, rng: np.
     middles, weights, d = means[tried], descent.weights[tried], means.shape[1]
 
     def offsets_from(centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _offsets(engine.reduce(partial(_visit, slots, centers), visits, merge_tallies), len(centers))
+        return _offsets(engine.reduce(partial(_tally_block, slots, centers), visits, merge_tallies), len(centers))
 
     # Weighted by their errors, a cluster's points lean towards a far group among them, if there is one.
     lean, _ = offsets_from(middles)
@@ -63,7 +63,7 @@ def _offsets(totals: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
     return offsets, weights
 
 
-def _visit(slots: np.ndarray, centers: np.ndarray, visit: Visit) -> Tally:
+def _tally_block(slots: np.ndarray, centers: np.ndarray, visit: Visit) -> Tally:
     block, memo = open_visit(visit)
     return _tally_tried(block, memo.labels, slots, centers)
 
@@ -75,10 +75,10 @@ def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: n
     With a centre for each slot, they count by their errors. With two, each goes to the nearer.
     """
     n_slots, d, flat = slots.max() + 1, centers.shape[1], labels.ravel()
-    places = np.zeros(len(centers), np.int64)
+    places, by_error = np.zeros(len(centers), np.int64), len(centers) == n_slots
     for label in flat:
         if slots[label] >= 0:
-            places[slots[label]] = places[slots[label] - n_slots] = 1
+            places[slots[label]] = places[slots[label] + len(centers) - n_slots] = 1
     touched = number_marked(places)
     changes, x = np.zeros((len(touched), d + EXTRA_COLUMNS)), np.empty(d)
     for row in range(len(block.weights)):
@@ -87,7 +87,7 @@ def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: n
             continue
         read_row(block, row, x)
         error = squared_gap(x, centers[center])
-        if len(centers) == n_slots:
+        if by_error:
             weight *= error
         elif squared_gap(x, centers[center + n_slots]) < error:
             center += n_slots

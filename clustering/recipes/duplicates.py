@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
-from clustering.recipes.exchanges import Piece, Pieces, into_pieces, joined, key_hashes
-from clustering.recipes.groups import Groups
+from clustering.recipes.exchanges import HASH, Piece, Pieces, into_pieces, joined, key_hashes
 from clustering.recipes.rows import Rows, RowSource, Tally, as_mask
-from clustering.sources.packing import take, unpacked
+from clustering.recipes.sql import summarise
+from clustering.sources.packing import encoded, take, unpacked
 
 DUPLICATE_RULE = "Repeats an earlier row"
 POSITION = "row_position"
@@ -31,24 +31,32 @@ def _split_keys(read: Callable[[Any], Rows], keys: Sequence[str], parts: int, bl
     positions = rows.first_row + np.flatnonzero(rows.keep)
     if len(keys) == 1:
         # One key is quick to compare, and often repeats within its block.
-        firsts = Groups.of(table).firsts
+        firsts = _first_of_each(table.column(0))
         table, positions = take(table, firsts), positions[firsts]
-    return into_pieces(unpacked(table).append_column(POSITION, pa.array(positions)), len(keys), parts, Tally())
+    table = unpacked(table)
+    table = table.append_column(HASH, pa.array(key_hashes(table))).append_column(POSITION, pa.array(positions))
+    return into_pieces(table, parts, Tally())
+
+
+def _first_of_each(column: pa.ChunkedArray) -> np.ndarray:
+    """The rising positions at which a value, or a gap, first occurs."""
+    coded = encoded(column)
+    firsts = np.full(len(coded.dictionary) + 1, len(coded))
+    np.minimum.at(firsts, coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), np.arange(len(coded)))
+    return np.sort(firsts[firsts < len(coded)])
 
 
 def _find_firsts(store: Store, pieces: list[Piece]) -> Ref[np.ndarray]:
-    """Their rising positions. Many keys are slow to compare, so only rows that share their hash with another are."""
+    """Their rising positions. Keys are slow to compare, so only rows that share their hash with another are."""
     table = joined(pieces)
-    keys, positions = table.drop_columns(POSITION), table[POSITION].to_numpy()
-    is_suspect = np.ones(len(table), bool) if keys.num_columns == 1 else _is_shared(key_hashes(keys))
-    suspects, is_first = np.flatnonzero(is_suspect), ~is_suspect
-    is_first[suspects[Groups.of(take(keys, suspects)).firsts]] = True
-    return store.put(np.sort(positions[is_first]))
-
-
-def _is_shared(hashes: np.ndarray) -> np.ndarray:
-    ordered = np.sort(hashes)
-    return as_mask(pc.is_in(hashes, pc.unique(ordered[1:][ordered[1:] == ordered[:-1]])))
+    hashes, positions = np.sort(table[HASH].to_numpy()), table[POSITION].to_numpy()
+    is_suspect = pc.is_in(table[HASH], pc.unique(hashes[1:][hashes[1:] == hashes[:-1]]))
+    firsts = positions[~as_mask(is_suspect)]
+    if len(firsts) < len(positions):
+        suspects = table.filter(is_suspect).drop_columns(HASH)
+        keys = suspects.drop_columns(POSITION).column_names
+        firsts = np.sort(np.append(firsts, summarise([f"min({POSITION})"], suspects, by=keys).column(0).to_numpy()))
+    return store.put(firsts)
 
 
 def _drop_repeats(firsts: list[Ref[np.ndarray]], rows: Rows) -> Rows:

@@ -101,7 +101,7 @@ def weigh_levels(category: pa.ChunkedArray, weights: np.ndarray | None) -> tuple
 
 
 def places_among(levels: Sequence[str], category: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each row's place among the levels; their number for any other text, and null for a gap."""
+    """For coded texts, each row's place among the levels; their number for any other text, and null for a gap."""
     return per_value(lambda texts: pc.index_in(texts, pa.array(levels, pa.string())).fill_null(len(levels)), category)
 
 

@@ -14,6 +14,7 @@ from clustering.sources.packing import take
 
 ROWS_PER_PART = 500_000
 CELLS_PER_PART = 10_000_000
+HASH = "key_hash"
 
 Piece = tuple[pa.Table, Tally]
 
@@ -38,16 +39,20 @@ def count_parts(n_rows: int, n_columns: int) -> int:
     return max(1, math.ceil(n_rows / ROWS_PER_PART), math.ceil(n_rows * n_columns / CELLS_PER_PART))
 
 
+def hash_of(keys: Sequence[str]) -> str:
+    """SQL for a 64-bit number that is equal for equal keys."""
+    return f"hash({', '.join(map(quote, keys))})"
+
+
 def key_hashes(keys: pa.Table) -> np.ndarray:
-    """64-bit numbers that are equal for equal keys."""
-    return select([f"hash({', '.join(map(quote, keys.column_names))})"], keys).column(0).to_numpy()
+    return select([hash_of(keys.column_names)], keys).column(0).to_numpy()
 
 
-def into_pieces(table: pa.Table, n_keys: int, parts: int, tally: Tally) -> Pieces:
-    """By the first `n_keys` columns. Within a part, rows keep their order."""
+def into_pieces(table: pa.Table, parts: int, tally: Tally) -> Pieces:
+    """By the column `HASH`. Within a part, rows keep their order."""
     if parts == 1:
         return Pieces(table, np.array([0, table.num_rows]), tally)
-    part_of_row = (key_hashes(table.select(range(n_keys))) % np.uint64(parts)).astype(np.uint16)
+    part_of_row = (table[HASH].to_numpy() % np.uint64(parts)).astype(np.uint16)
     order = np.argsort(part_of_row, kind="stable")
     return Pieces(take(table, order), np.searchsorted(part_of_row[order], np.arange(parts + 1)), tally)
 

@@ -13,15 +13,24 @@ import pyarrow.compute as pc
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
 from clustering.recipes.cleaning import run_stage
-from clustering.recipes.date_parts import EPOCH, date_part
-from clustering.recipes.exchanges import Piece, Pieces, into_pieces, joined
-from clustering.recipes.groups import Groups
+from clustering.recipes.date_parts import DAYS, EPOCH
+from clustering.recipes.exchanges import HASH, Piece, Pieces, hash_of, into_pieces, joined
 from clustering.recipes.plan import Grouping
 from clustering.recipes.rows import Rows, RowSource, Tally, columns_of
 from clustering.recipes.schema import ColumnRule, Summary
-from clustering.sources.packing import decoded, take
+from clustering.recipes.sql import quote, summarise
+from clustering.sources.packing import unpacked
 
-EXTREMES: dict[Summary, np.ufunc] = {"min": np.minimum, "max": np.maximum, "recency": np.maximum}
+# How each block summarises a column, and how those summaries are merged. `{n}` counts the values.
+TWO_STEPS: dict[Summary, tuple[str, str]] = {
+    "count": ("count({of})", "CAST(sum({partial}) AS BIGINT)"),
+    "distinct": ("{of}", "count(DISTINCT {partial})"),
+    "sum": ("sum(CAST({of} AS DOUBLE))", "sum({partial})"),
+    "mean": ("sum(CAST({of} AS DOUBLE))", "sum({partial}) / sum({n})"),
+    "min": ("min({of})", "min({partial})"),
+    "max": ("max({of})", "max({partial})"),
+    "recency": ("max({of})", DAYS.format(of="max({partial})")),
+}
 
 
 @dataclass(frozen=True)
@@ -70,43 +79,27 @@ def _summarise_block(read: Callable[[Any], Rows], grouping: Grouping, parts: int
     for key in grouping.keys:
         rows.drop_missing(key)
     table = rows.kept([*grouping.keys, *(aggregate.of for aggregate in grouping.aggregates if aggregate.of)])
-    # Distinct values can be counted only once all of them have met.
-    apart = [str(aggregate.of) for aggregate in grouping.aggregates if aggregate.take == "distinct"]
-    groups = Groups.of(table.select([*grouping.keys, *apart]))
-    partials = {f"key{at}": decoded(take(table[key], groups.firsts)) for at, key in enumerate(grouping.keys)}
+    by = [quote(key) for key in grouping.keys]
+    selected = {f"key{at}": key for at, key in enumerate(by)} | {HASH: hash_of(grouping.keys)}
     for at, aggregate in enumerate(grouping.aggregates):
-        column = table[aggregate.of] if aggregate.of else None
-        if aggregate.take in ("count", "mean"):
-            partials[f"n{at}"] = groups.sizes if column is None else groups.count(column)
-        if aggregate.take in ("sum", "mean"):
-            partials[f"partial{at}"] = groups.sum(column)
-        elif aggregate.take in EXTREMES:
-            partials[f"partial{at}"] = groups.extreme(EXTREMES[aggregate.take], column)
+        of = quote(aggregate.of) if aggregate.of else "*"
+        selected[f"partial{at}"] = TWO_STEPS[aggregate.take][0].format(of=of)
+        if aggregate.take == "mean":
+            selected[f"n{at}"] = f"count({of})"
         elif aggregate.take == "distinct":
-            partials[f"partial{at}"] = decoded(take(column, groups.firsts))
-    return into_pieces(pa.table(partials), len(grouping.keys), parts, rows.tally)
-
-
-def _merged(summary: Summary, groups: Groups, partials: pa.Table, at: int) -> pa.Array | np.ndarray:
-    if summary == "count":
-        return groups.sum(partials[f"n{at}"]).cast(pa.int64())
-    column = partials[f"partial{at}"]
-    if summary == "distinct":
-        return groups.distinct(column)
-    if summary in EXTREMES:
-        extremes = groups.extreme(EXTREMES[summary], column)
-        return date_part(pa.chunked_array([extremes]), "days_since") if summary == "recency" else extremes
-    return pc.divide(groups.sum(column), groups.sum(partials[f"n{at}"])) if summary == "mean" else groups.sum(column)
+            by.append(of)
+    summaries = summarise(list(selected.values()), unpacked(table), by).rename_columns(list(selected))
+    return into_pieces(summaries, parts, rows.tally)
 
 
 def _merge_summaries(grouping: Grouping, store: Store, pieces: list[Piece]) -> _Part:
-    partials = joined(pieces)
-    keys = partials.select(range(len(grouping.keys))).rename_columns(list(grouping.keys))
-    found = Groups.of(keys)
-    merged = {each.name: _merged(each.take, found, partials, at) for at, each in enumerate(grouping.aggregates)}
-    keys = take(keys, found.firsts)
-    order = pc.sort_indices(keys, [(pc.field(at), "ascending") for at in range(keys.num_columns)])
-    groups = take(pa.table(columns_of(keys) | merged), order)
+    keys = [f"key{at}" for at in range(len(grouping.keys))]
+    merged = {
+        aggregate.name: TWO_STEPS[aggregate.take][1].format(partial=f"partial{at}", n=f"n{at}")
+        for at, aggregate in enumerate(grouping.aggregates)
+    }
+    groups = summarise([*keys, *merged.values()], joined(pieces), by=keys, in_order=True)
+    groups = groups.rename_columns([*grouping.keys, *merged])
     recencies = [aggregate.name for aggregate in grouping.aggregates if aggregate.take == "recency"]
     latest = {name: pc.max(groups[name]).as_py() for name in recencies if groups[name].null_count < len(groups)}
     return _Part(store.put(groups), len(groups), reduce(Tally.add, (tally for _, tally in pieces)), latest)

@@ -65,7 +65,7 @@ class Plan:
 
     @cached_property
     def untouched(self) -> set[str]:
-        """The columns that may stay packed, as no formula reads them and no rule cleans them."""
+        """The texts that may stay coded and the numbers that may stay narrow: no formula or cleaning reads them."""
         names = {column.name for column in self.inputs if column.kind == "text"}
         if not (self.grouping or self.duplicate_keys or self.split_by):
             names |= {column.name for column in self.profile if column.kind == "number"}

@@ -34,6 +34,13 @@ def select(expressions: Sequence[str], table: pa.Table) -> pa.Table:
         return connection.from_arrow(table).project(", ".join(expressions)).to_arrow_table()
 
 
+def summarise(expressions: Sequence[str], table: pa.Table, by: Sequence[str], in_order: bool = False) -> pa.Table:
+    """One column for each expression, and one row for each group."""
+    with database() as connection:
+        groups = connection.from_arrow(table).aggregate(", ".join(expressions), ", ".join(by))
+        return (groups.order(", ".join(by)) if in_order else groups).to_arrow_table()
+
+
 @contextmanager
 def database() -> Iterator["DuckDBPyConnection"]:
     """This thread's connection. What DuckDB holds against the SQL is raised as a `RecipeError`."""

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.analysis.blocks import for_all_rows
 from clustering.analysis.kernels import squared_distances_to
 from clustering.engines.base import Engine
 from clustering.engines.store import Held, Ref, Store
@@ -123,12 +124,12 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
     unseen = _unseen_rows(fitted, block, rows.tally.unseen)
 
     reasons = rows.dropped + [(f"{name} has an unseen value", block.kept[at]) for name, at in unseen.items()]
-    places = _for_all_rows(labels, rows.keep)
+    places = _with_gaps(block, labels, rows.keep)
     columns = {
         "cluster": pc.add(places, pa.scalar(1, pa.int32())),
         "name": pa.DictionaryArray.from_arrays(places, clusters.names, safe=False),
-        "distance": _for_all_rows(distances, rows.keep),
-        "far": _for_all_rows(is_far, rows.keep),
+        "distance": _with_gaps(block, distances, rows.keep),
+        "far": _with_gaps(block, is_far, rows.keep),
         "note": _notes(reasons, block.n_rows),
     }
     numbers = pa.array(np.arange(block.first_row + 1, block.first_row + block.n_rows + 1))
@@ -175,13 +176,9 @@ def _examples(values: pa.ChunkedArray) -> list[str]:
     return [value[:LONGEST_EXAMPLE] for value in decoded(values).unique()[:EXAMPLES].to_pylist()]
 
 
-def _for_all_rows(values: np.ndarray, keep: np.ndarray) -> pa.Array:
+def _with_gaps(block: PreparedBlock, values: np.ndarray, keep: np.ndarray) -> pa.Array:
     """From the values of the kept rows, with null for the others."""
-    if len(values) == len(keep):
-        return pa.array(values)
-    spread = np.zeros(len(keep), values.dtype)
-    spread[keep] = values
-    return pa.array(spread, mask=~keep)
+    return pa.array(for_all_rows(block, values), mask=None if len(values) == len(keep) else ~keep)
 
 
 def _notes(reasons: Sequence[tuple[str, np.ndarray]], n_rows: int) -> pa.Array:

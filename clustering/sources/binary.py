@@ -34,6 +34,10 @@ def open_parquet(file: LocalFile, options: ImportOptions) -> OpenedFile:
     return OpenedFile(file.name, parts, options.model_copy(update={"format": "parquet"}))
 
 
+def threads_pay(n_rows: int) -> bool:
+    return n_rows >= THREADS_PAY_FROM_ROWS and has_helpers()
+
+
 def row_group_sizes(parquet: pq.ParquetFile) -> list[int]:
     return [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
 
@@ -70,7 +74,7 @@ class ParquetPart:
 
     def read(self) -> Iterator[Cells]:
         row = self.first_row + 1
-        use_threads = has_helpers() and self.n_rows >= THREADS_PAY_FROM_ROWS
+        use_threads = threads_pay(self.n_rows)
         with reading_parquet(self.path) as parquet:
             for batch in parquet.iter_batches(self.block_rows, list(self.row_groups), use_threads=use_threads):
                 batch.validate(full=True)

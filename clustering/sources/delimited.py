@@ -95,13 +95,12 @@ def _score(lines: list[str], dialect: Dialect) -> float:
     return score
 
 
-def open_delimited(name: str, text: TextFile, options: ImportOptions, most_rows: int | None = None) -> OpenedFile:
-    """The header is looked for in the first `most_rows`."""
+def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
     separator = options.separator or guess_separator(text.head, options.quoted) or "\t"
     is_padded = options.quoted and separator != SPACES and f'{separator} "' in "".join(text.head)
     dialect = Dialect(separator, options.quoted, is_padded)
     head = ["\n" if EXCEL_HINT.fullmatch(text.head[0]) else text.head[0], *text.head[1:]]
-    header = find_header(list(islice(dialect.rows(head), most_rows)), options.header_row)
+    header = find_header(list(dialect.rows(head)), options.header_row)
     block_rows = options.block_rows or rows_per_block(len(header.names))
     spans = text.spans(header.skipped_lines, block_rows, dialect.open_quote())
     guesses = {"format": "delimited", "encoding": text.encoding, "separator": separator, "header_row": header.line}

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustering.engines.sharing import has_helpers, side_by_side
+from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import Access
-from clustering.sources.binary import THREADS_PAY_FROM_ROWS, parquet_parts, reading_parquet, row_group_sizes
+from clustering.sources.binary import parquet_parts, reading_parquet, row_group_sizes, threads_pay
 from clustering.sources.cells import TextCells
 from clustering.sources.columns import kind_of, plain_column, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
@@ -37,9 +37,9 @@ class RowGroups(Block):
 
     def read_packed(self, columns: Sequence[str]) -> pa.Table:
         spellings = [self.spellings[name] for name in columns]
-        use_threads = has_helpers() and self.n_rows >= THREADS_PAY_FROM_ROWS
         with about(self.path.name), reading_parquet(self.path) as parquet:
-            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=use_threads).select(spellings)
+            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=threads_pay(self.n_rows))
+            rows = rows.select(spellings)
             if rows.num_rows != self.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)

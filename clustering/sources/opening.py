@@ -32,7 +32,6 @@ NO_TABLES = {
     rb"(?s).{257}ustar": "a tar archive",
 }
 TELLING_LINES = 30
-ROWS_WITH_KNOWN_HEADER = 12
 SHOWN_LINES = 12
 SHOWN_CHARACTERS = 300
 
@@ -97,7 +96,7 @@ def _open(file: LocalFile, options: ImportOptions, staging: Path, headers: Mappi
     elif form == "fixed_width":
         opened = open_fixed_width(file.name, text, options)
     else:
-        opened = open_delimited(file.name, text, options, ROWS_WITH_KNOWN_HEADER if separator else None)
+        opened = open_delimited(file.name, text, options)
     return replace(opened, first_lines=first_lines)
 
 

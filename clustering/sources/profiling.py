@@ -9,7 +9,7 @@ from clustering.engines.base import Engine
 from clustering.engines.blas import one_blas_thread
 from clustering.engines.sharing import side_by_side
 from clustering.sources.hints import hints_for, missing_codes, near_duplicates
-from clustering.sources.scanning import SKETCH_SIZE, Scan, Totals, as_arrow, run_starts, scan, stored_numbers
+from clustering.sources.scanning import SKETCH_SIZE, Scan, Totals, run_starts, scan, stored_numbers
 from clustering.sources.summary import ColumnSummary, Level
 from clustering.sources.table import Column, Kind, Table
 
@@ -60,7 +60,7 @@ def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> t
         ordered = np.sort(stored_numbers(present))
         starts = np.flatnonzero(run_starts(ordered))
         counts = np.append(starts[1:], len(ordered))[: len(starts)] - starts
-        values = as_arrow(ordered[starts], sample.type)
+        values = _as_arrow(ordered[starts], sample.type)
         if totals.count:
             low, high = _in_our_units(np.array([totals.minimum, totals.maximum]), column.kind).tolist()
             figures = {"minimum": low, "maximum": high}
@@ -79,6 +79,13 @@ def _summary(column: Column, totals: Totals, sample: pa.Array, n_rows: int) -> t
         **figures,
     )
     return summary, len(counts) / max(1, len(present))
+
+
+def _as_arrow(numbers: np.ndarray, arrow_type: pa.DataType) -> pa.Array:
+    """Undoes `stored_numbers`."""
+    if pa.types.is_boolean(arrow_type):
+        return pa.array(numbers.astype(bool))
+    return pa.array(numbers.astype(np.int32) if pa.types.is_date(arrow_type) else numbers).view(arrow_type)
 
 
 def _in_our_units(numbers: np.ndarray, kind: Kind) -> np.ndarray:

@@ -77,13 +77,6 @@ def stored_numbers(values: pa.Array) -> np.ndarray:
     return values.to_numpy(zero_copy_only=False).astype(np.int64, copy=False)
 
 
-def as_arrow(numbers: np.ndarray, arrow_type: pa.DataType, gaps: np.ndarray | None = None) -> pa.Array:
-    """Undoes `stored_numbers`."""
-    if pa.types.is_boolean(arrow_type):
-        return pa.array(numbers.astype(bool), mask=gaps)
-    return pa.array(numbers.astype(np.int32) if pa.types.is_date(arrow_type) else numbers, mask=gaps).view(arrow_type)
-
-
 def run_starts(ordered: np.ndarray) -> np.ndarray:
     """Whether each value differs from the one before. Sorting and this are several times as fast as `np.unique`."""
     is_first = np.ones(len(ordered), bool)

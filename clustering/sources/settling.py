@@ -46,7 +46,7 @@ class Settled:
 def write_blocks(
     files: Sequence[OpenedFile], folder: Path, engine: Engine, progress: Progress, only: frozenset[str] | None
 ) -> Settled:
-    """With `only`, in lower case, the other columns are not stored and raise no question."""
+    """With `only`, in lower case, the other columns are not stored and raise no question. They still give evidence."""
     options, usual_decimal = files[0].options, files[0].usual_decimal
     assignments = _assignments(files)
     destination = Destination(folder, options, usual_decimal, FILE_COLUMN if len(files) > 1 else None, only)

@@ -15,7 +15,8 @@ from clustering.errors import SourceError
 from clustering.sources.parts import staged
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-WINDOW_BYTES = 2**18
+WINDOW_BYTES = 2**21
+PIECE_BYTES = 2**18
 LEAST_PIECE_LINES = 1000
 SAMPLE_BYTES = 2**16
 MOST_SPAN_BYTES = 2**26
@@ -106,49 +107,70 @@ class TextFile:
         with self.path.open("rb") as file:
             start = Border(sum(map(len, islice(file, skipped_lines))), skipped_lines)
         groups = [[start]]
-        for border, ends_block in _borders(self.path, start, records_each, open_quote):
+        for border, ends_block in _record_borders(self.path, start, records_each, open_quote):
             groups[-1].append(border)
-            if ends_block or border.offset - groups[-1][0].offset > MOST_SPAN_BYTES:
+            if ends_block:
                 groups.append([border])
         groups = [borders for borders in groups if len(borders) > 1]
         return [
-            Span(self.path, _few(borders, piece_lines), records_each, is_first=at == 0, is_last=at == len(groups) - 1)
+            Span(
+                self.path,
+                _piece_borders(borders, piece_lines),
+                records_each,
+                is_first=at == 0,
+                is_last=at == len(groups) - 1,
+            )
             for at, borders in enumerate(groups)
         ]
 
 
-def _few(borders: list[Border], piece_lines: int) -> tuple[Border, ...]:
+def _piece_borders(borders: list[Border], piece_lines: int) -> tuple[Border, ...]:
     """The first, the last and, evenly between them, as many as leave pieces that are worth a thread."""
     n_lines, n_gaps = borders[-1].lines - borders[0].lines, len(borders) - 1
     count = next(count for count in (4, 2, 1) if count == 1 or count <= min(n_gaps, n_lines // piece_lines))
     return tuple(borders[n_gaps * at // count] for at in range(count + 1))
 
 
-def _borders(
+def _record_borders(
     path: Path, start: Border, records_each: int, open_quote: re.Pattern[bytes] | None
 ) -> Iterator[tuple[Border, bool]]:
-    """Places between records, about a window apart, and whether each ends a full block."""
+    """Places between records, about `PIECE_BYTES` apart, and whether each ends a full block."""
     offset, n_lines = start
-    last_whole_line, n_pending, is_quoted = n_lines, 0, False
+    block_start, last_whole_line, n_pending, is_quoted = offset, n_lines, 0, False
     for window in _windows(path, offset):
-        n_ends = int(np.count_nonzero(np.frombuffer(window, np.uint8) == ord("\n"))) + (not window.endswith(b"\n"))
-        # Counting lines is ten times as quick as finding them.
-        if n_pending + n_ends < records_each and not is_quoted and not (open_quote and b'"' in window):
-            n_pending, last_whole_line = n_pending + n_ends, n_lines + n_ends
-            yield Border(offset + len(window), last_whole_line), False
-        else:
+        marks = list(_some_line_ends(window))
+        n_ends, has_quotes = marks[-1].lines, is_quoted or (open_quote and b'"' in window)
+        cuts: set[int] = set()
+        if has_quotes or n_pending + n_ends >= records_each or offset + len(window) - block_start > MOST_SPAN_BYTES:
             line_ends, ends_record = record_ends(window, open_quote, is_quoted)
             is_quoted, records = not ends_record[-1], np.flatnonzero(ends_record)
-            cuts = records[records_each - n_pending - 1 :: records_each].tolist()
+            cuts = set(records[records_each - n_pending - 1 :: records_each].tolist())
             n_pending = (n_pending + len(records)) % records_each
-            for at, line in enumerate(cuts + (records[-1:].tolist() if n_pending else [])):
-                last_whole_line = n_lines + line + 1
-                yield Border(offset + int(line_ends[line]), last_whole_line), at < len(cuts)
+            if len(records) and not cuts and offset + line_ends[records[0]] - block_start > MOST_SPAN_BYTES:
+                cuts, n_pending = {int(records[-1])}, 0
+            chosen = cuts.union(records[:: -max(1, len(records) // len(marks))].tolist())
+            marks = [Border(int(line_ends[line]), line + 1) for line in sorted(chosen)]
+        else:
+            n_pending += n_ends
+        for mark in marks:
+            border, ends_block = Border(offset + mark.offset, n_lines + mark.lines), mark.lines - 1 in cuts
+            block_start, last_whole_line = border.offset if ends_block else block_start, border.lines
+            yield border, ends_block
         offset, n_lines = offset + len(window), n_lines + n_ends
     if is_quoted:
         raise SourceError(
             f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
         )
+
+
+def _some_line_ends(window: bytes) -> Iterator[Border]:
+    """The window's end is the last. Counting lines is ten times as quick as finding them all."""
+    codes, start, n_lines = np.frombuffer(window, np.uint8), 0, 0
+    while start < len(window):
+        end = window.find(b"\n", start + PIECE_BYTES) + 1 or len(window)
+        n_lines += int(np.count_nonzero(codes[start : end - 1] == ord("\n"))) + 1
+        yield Border(end, n_lines)
+        start = end
 
 
 def record_ends(

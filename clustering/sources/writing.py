@@ -112,9 +112,17 @@ def _write_block(
     rows = pa.concat_tables(cells.rows for _, cells in pieces)
     lines = np.concatenate([cells.lines for _, cells in pieces])
     file_numbers = np.repeat(np.arange(len(files)), [cells.rows.num_rows for _, cells in pieces])
-    by_key, evidence = _examine(rows, lines, destination, weigh=readings is None)
+
+    def examine(column: pa.ChunkedArray) -> tuple[TextCells | TypedCells, Evidence]:
+        cells = cells_of(column, lines, options.missing)
+        return cells, evidence_of(cells) if readings is None else Evidence()
+
+    examined = dict(zip(rows.column_names, side_by_side(examine, rows.columns, len(rows)), strict=True))
+    evidence = {}
     if readings is None:
+        evidence = {name: found for name, (_, found) in examined.items()}
         readings = choose_readings(evidence, options, destination.usual_decimal, ask=False, only=destination.only)
+    by_key = {name.casefold(): cells for name, (cells, _) in examined.items()}
 
     def convert(item: tuple[str, Reading]) -> tuple[pa.Array, list[tuple[int, Reject]]]:
         name, reading = item
@@ -152,28 +160,6 @@ def _write_block(
         reject_file=_write_rejects(destination.folder / f"{stem}-rejects.csv", listed),
         first_rejects=tuple(first_rejects.values()),
     )
-
-
-def _examine(
-    rows: pa.Table, lines: np.ndarray, destination: Destination, weigh: bool
-) -> tuple[dict[str, TextCells | TypedCells], dict[str, Evidence]]:
-    """The wanted columns by their names in lower case, and each column's evidence.
-
-    The other columns matter only where a wanted one leaves its decimal mark or its order of dates in doubt.
-    """
-    columns, only = dict(zip(rows.column_names, rows.columns, strict=True)), destination.only
-
-    def examine(name: str) -> tuple[str, tuple[TextCells | TypedCells, Evidence]]:
-        cells = cells_of(columns[name], lines, destination.options.missing)
-        return name, (cells, evidence_of(cells) if weigh else Evidence())
-
-    found = dict(
-        side_by_side(examine, [name for name in columns if only is None or name.casefold() in only], len(rows))
-    )
-    if any(evidence.counts["either mark"] or evidence.counts["ordered"] for _, evidence in found.values()):
-        found |= side_by_side(examine, [name for name in columns if name not in found], len(rows))
-    by_key = {name.casefold(): cells for name, (cells, _) in found.items()}
-    return by_key, {name: found[name][1] if name in found else Evidence() for name in columns}
 
 
 def _shortened(reject: Reject, length: int) -> Reject:

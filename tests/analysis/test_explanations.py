@@ -108,6 +108,14 @@ def test_members_come_in_pages_with_their_ids_and_values(result, shoppers):
     assert len(solution.members(2, offset=len(rows)).row) == 0
 
 
+def test_rows_are_looked_up_across_blocks_of_other_types_and_with_rows_left_out(tmp_path):
+    table = pa.table({"a": pa.array([1, None, 2, 50, 7, 8, 60, 9], pa.int8()), "b": [0, 0, 0, 0, 0, 0, None, 0.5]})
+    recipe = {"columns": [{"names": "a", "fill": "median"}, {"names": "b"}]}
+    values = solve(tmp_path, table, [2], recipe, block_rows=4).rows([8, 2, 7, 5]).values
+    assert values.to_pydict() == {"a": [9, 7.5, None, 7], "b": [0.5, 0, None, 0]}
+    assert values.schema.types == [pa.float64()] * 2
+
+
 def test_typical_and_distant_rows_are_the_ends_of_the_members(result):
     members, examples = result.solution(4).members(3, limit=500), result.solution(4).examples(3)
     order = np.argsort(members.distance)

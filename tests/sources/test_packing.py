@@ -100,7 +100,7 @@ def test_a_block_read_in_pieces_has_the_rows_and_rejects_of_one_read_whole(read,
     lines = [line.format(number) for number in range(6000)]
     content = header + "".join([*lines[:4500], bad, *lines[4500:]])
     whole = read(content)
-    monkeypatch.setattr(text_files, "WINDOW_BYTES", 1000)
+    monkeypatch.setattr(text_files, "PIECE_BYTES", 1000)
     monkeypatch.setattr("clustering.sources.fixed_width.PIECE_LINES", 1000)
     reads, read_span = [], text_files.Span.read
     monkeypatch.setattr(text_files.Span, "read", lambda span: reads.append(span) or read_span(span))
@@ -109,3 +109,15 @@ def test_a_block_read_in_pieces_has_the_rows_and_rejects_of_one_read_whole(read,
     assert rows_of(cut.table) == rows_of(whole.table)
     (reject,) = cut.rejects()
     assert int(reject[1]) == content[: content.index(bad)].count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("line", "sizes"), [("{},abcdefghij\n", [44, 44, 44, 44, 24]), ('{},"abcde\nfgh"\n', [49, 50, 50, 50, 1])]
+)
+def test_long_rows_end_a_block_with_the_window_after_the_limit(read, monkeypatch, line, sizes):
+    """A stored run can be extended only while these borders stay where they are."""
+    monkeypatch.setattr(text_files, "WINDOW_BYTES", 150)
+    monkeypatch.setattr(text_files, "PIECE_BYTES", 40)
+    monkeypatch.setattr(text_files, "MOST_SPAN_BYTES", 500)
+    dataset = read("a,b\n" + "".join(map(line.format, range(100, 300))), block_rows=100)
+    assert [block.n_rows for block in dataset.table.blocks] == sizes
