@@ -79,7 +79,7 @@ class Outcome:
         """What was guessed, proposed, changed or left out on the way."""
         info = self.result.overall
         removed = [f"{rule}: {rows:,} {'row' if rows == 1 else 'rows'} left out." for rule, rows in info.removed]
-        notes = [*self._reading_notes, *removed, *info.notes]
+        notes = list(dict.fromkeys([*self._reading_notes, *removed, *info.notes]))
         if self.result.split:
             notes += self.result.split.shortfalls
         elif self.result.skipped:

@@ -19,7 +19,7 @@ from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.duplicates import without_duplicates
 from clustering.recipes.encoding import Points, kept_values, kept_weights, owners, to_points
 from clustering.recipes.exchanges import count_parts
-from clustering.recipes.fitted import FittedRecipe
+from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.fitting import fit_encodings
 from clustering.recipes.grouping import grouped
 from clustering.recipes.passes import Passes
@@ -31,6 +31,7 @@ from clustering.recipes.rows import Rows, RowSource, Tally
 from clustering.recipes.schema import Recipe
 from clustering.recipes.splitting import drop_rows_in_no_part, name_parts
 from clustering.sources.packing import decoded
+from clustering.sources.spellings import spelling_note
 from clustering.sources.table import Table
 
 STAGE = "Applying the rules"
@@ -181,6 +182,8 @@ def _feature_notes(fitted: FittedRecipe, constant: tuple[str, ...]) -> list[str]
     if constant:
         verbs = ("is", "contributes") if len(constant) == 1 else ("are", "contribute")
         notes.append(f"{in_words(constant)} {verbs[0]} the same in every row after the rules, and {verbs[1]} nothing.")
+    categories = [encoding for encoding in fitted.encodings if isinstance(encoding, CategoryEncoding)]
+    notes += filter(None, (spelling_note(each.name, each.levels + each.rare) for each in categories))
     if projection := fitted.projection:
         kept = f"{len(projection.components):,} of {len(projection.mean):,} dimensions"
         notes.append(f"PCA keeps {kept}, with {projection.variance_kept:.1%} of the variance.")

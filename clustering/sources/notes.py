@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
 from clustering.sources.settling import Settled
+from clustering.sources.spellings import spelling_note
 from clustering.sources.summary import ColumnSummary
 from clustering.sources.writing import WrittenBlock, unreadable_cells
 
@@ -23,6 +24,11 @@ def import_notes(settled: Settled, summaries: Sequence[ColumnSummary]) -> tuple[
         f"'{summary.name}' was read as numbers. If they stand for dates, set its type to date."
         for summary in summaries
         if _may_be_dates(summary)
+    ]
+    about_columns += [
+        note
+        for summary in summaries
+        if summary.kind == "text" and (note := spelling_note(summary.name, [level.value for level in summary.levels]))
     ]
     groups = (about_files, list(_losses(settled.blocks)), about_columns)
     return tuple(note for group in groups for note in _few(group))

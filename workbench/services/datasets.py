@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -75,7 +75,8 @@ def keep_uploads(files: Sequence[UploadedFile], folder: Path) -> str:
     folder.mkdir()
     for number, (name, file) in enumerate(zip(names, files, strict=True), start=1):
         _keep(file, folder / (f"{number}-{name}" if (folder / name).exists() else name))
-    shared_start = commonprefix(names).rstrip("0123456789") if len(names) > 1 else names[0]  # noqa: RUF071
+    shared = "".join(letters[0] for letters in takewhile(lambda each: len(set(each)) == 1, zip(*names, strict=False)))
+    shared_start = shared.rstrip("0123456789") if len(names) > 1 else names[0]
     return _name_from(shared_start, f"{len(names)} files")
 
 
