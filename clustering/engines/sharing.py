@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -53,8 +54,9 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], values_each: in
                     errors[at] = error
 
     lend, threads = spare
-    context = copy_context()
-    helpers = [lend(lambda: context.copy().run(work)) for _ in range(min(threads, len(waiting) - 1))]
+    n_helpers = min(threads, len(waiting) - 1)
+    offers = [partial(copy_context().run, work) for _ in range(n_helpers)]
+    helpers = [lend(lambda: offers.pop()()) for _ in range(n_helpers)]
     try:
         work()
     finally:
@@ -62,6 +64,7 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], values_each: in
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+        offers.clear()  # A cancelled helper stays in the engine's queue, and would keep all results in memory.
     if errors:
         raise errors[min(errors)]
     return results

@@ -9,7 +9,7 @@ import numpy as np
 
 from clustering.engines.base import Engine
 from clustering.kmeans.blocks import Block, Points, read_row
-from clustering.kmeans.compiling import kernel
+from clustering.kmeans.compiling import kernel, step
 from clustering.kmeans.lloyd import Descent, Visit, open_visit
 from clustering.kmeans.tallies import (
     EXTRA_COLUMNS,
@@ -75,21 +75,36 @@ def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: n
     With a centre for each slot, they count by their errors. With two, each goes to the nearer.
     """
     n_slots, d, flat = slots.max() + 1, centers.shape[1], labels.ravel()
-    places, by_error = np.zeros(len(centers), np.int64), len(centers) == n_slots
+    places = np.zeros(len(centers), np.int64)
     for label in flat:
         if slots[label] >= 0:
             places[slots[label]] = places[slots[label] + len(centers) - n_slots] = 1
     touched = number_marked(places)
-    changes, x = np.zeros((len(touched), d + EXTRA_COLUMNS)), np.empty(d)
+    changes = np.zeros((len(touched), d + EXTRA_COLUMNS))
+    _count_tried(block, flat, slots, n_slots, centers, places, changes, np.empty(d))
+    return Tally(touched, changes, 0)
+
+
+@step
+def _count_tried(
+    block: Block,
+    labels: np.ndarray,
+    slots: np.ndarray,
+    n_slots: int,
+    centers: np.ndarray,
+    places: np.ndarray,
+    changes: np.ndarray,
+    x: np.ndarray,
+) -> None:
+    by_error = len(centers) == n_slots
     for row in range(len(block.weights)):
-        center, weight = np.int64(slots[flat[row]]), block.weights[row]
+        center, weight = np.int64(slots[labels[row]]), block.weights[row]
         if center < 0:
             continue
         read_row(block, row, x)
         error = squared_gap(x, centers[center])
         if by_error:
             weight *= error
-        elif squared_gap(x, centers[center + n_slots]) < error:
-            center += n_slots
+        else:
+            center += n_slots * np.int64(squared_gap(x, centers[center + n_slots]) < error)
         count_point(x, centers[center], weight, changes[places[center]])
-    return Tally(touched, changes, 0)

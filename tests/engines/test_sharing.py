@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,19 @@ def test_tasks_that_fill_the_engine_do_not_wait_for_helpers():
         return side_by_side(lambda n: sum(side_by_side(abs, range(n))), range(5))
 
     assert in_a_task(2, nested, tasks=9) == [[0, 0, 1, 3, 6]] * 9
+
+
+def test_results_are_freed_while_the_helpers_that_came_too_late_still_queue():
+    together = threading.Barrier(2, timeout=30)
+
+    def is_freed(_):
+        together.wait()
+        result = weakref.ref(side_by_side(np.zeros, [1, 2])[0])
+        freed = result() is None
+        together.wait()
+        return freed
+
+    assert in_a_task(2, is_freed, tasks=2) == [True, True]
 
 
 def test_the_first_item_that_fails_gives_the_error_even_if_it_fails_last():
