@@ -55,7 +55,7 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], values_each: in
 
     lend, threads = spare
     n_helpers = min(threads, len(waiting) - 1)
-    offers = [partial(copy_context().run, work) for _ in range(n_helpers)]
+    offers: list[Callable[[], None]] = [partial(copy_context().run, work) for _ in range(n_helpers)]
     helpers = [lend(lambda: offers.pop()()) for _ in range(n_helpers)]
     try:
         work()
