@@ -63,7 +63,6 @@ def sweep(
 
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
-    from clustering.recipes.proposal import propose
 
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
     result_folder.mkdir(parents=True, exist_ok=True)
@@ -77,6 +76,8 @@ def sweep(
         rows, summaries = _read_rows(source, work, engine, import_options, progress, data_hash, rules is None)
         notes = list(rows.notes)
         if rules is None:
+            from clustering.recipes.proposal import propose
+
             proposal = propose(summaries, features=features, scale=scale)
             rules = proposal.recipe
             notes += map(str, proposal.reasons)

@@ -138,7 +138,7 @@ def plain_column(column: pa.Array) -> pa.Array:
 
 
 def all_finite(numbers: pa.Array) -> bool:
-    """Apart from the gaps. NumPy takes a fifth of Arrow's time."""
+    """Apart from the gaps."""
     return not pc.is_finite(numbers).false_count if numbers.null_count else bool(np.isfinite(numbers.to_numpy()).all())
 
 

@@ -164,7 +164,7 @@ def _record_borders(
 
 
 def _some_line_ends(window: bytes) -> Iterator[Border]:
-    """The window's end is the last. Counting lines is ten times as quick as finding them all."""
+    """The window's end is the last. Counting lines is quicker than finding them all."""
     codes, start, n_lines = np.frombuffer(window, np.uint8), 0, 0
     while start < len(window):
         end = window.find(b"\n", start + PIECE_BYTES) + 1 or len(window)
