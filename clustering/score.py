@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from clustering.progress import Progress
-from clustering.sweep import locations_in, progress_bar, start_engine
+from clustering.sweep import locations_in, progress_bar, settings_like, start_engine
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,7 +54,7 @@ def score(
     engine: str | Engine = "local",
     *,
     as_of: datetime.date | None = None,
-    import_options: ImportOptions | None = None,
+    import_options: ImportOptions | Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Scores:
     """Give each row of `source` the nearest cluster of the solution for `k`, by default the recommended one.
@@ -82,14 +82,14 @@ def scoring(
     engine: str | Engine = "local",
     *,
     as_of: datetime.date | None = None,
-    import_options: ImportOptions | None = None,
+    import_options: ImportOptions | Mapping[str, Any] | None = None,
     progress: Progress | None = None,
     scratch: Path | None = None,
 ) -> Iterator[Labelled]:
     """As `score`, for labels that need not fit in memory: their blocks lie in `scratch` until the block is left."""
     from clustering.scoring.reading import options_like_training, read_new_files
     from clustering.sources.frames import table_from
-    from clustering.sources.importing import Imported
+    from clustering.sources.importing import GUESS_ALL, Imported
 
     model.solution(k)  # A wrong k is refused before any file is read.
     locations = locations_in(source)
@@ -100,7 +100,7 @@ def scoring(
         with ExitStack() as bar:
             progress = progress or bar.enter_context(progress_bar())
             if locations:
-                options = options_like_training(model, import_options)
+                options = options_like_training(model, settings_like(GUESS_ALL, import_options))
                 new = read_new_files(model, locations, options, work / "rows", engine, progress)
             else:
                 new = Imported(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))

@@ -8,9 +8,10 @@ import sys
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from clustering.errors import ClusteringError
 from clustering.progress import Progress, silent
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from clustering.sources.options import ImportOptions
     from clustering.sources.summary import ColumnSummary
 
+Settings = TypeVar("Settings", "KMeansOptions", "ImportOptions")
 ENGINES = ("local", "spark")
 BLOCK_MEMORY_BYTES = 2**29
 
@@ -36,10 +38,10 @@ def sweep(
     engine: str | Engine = "local",
     seed: int = 0,
     *,
-    features: Sequence[str] | None = None,
+    features: Iterable[str] | None = None,
     scale: str | None = None,
-    options: KMeansOptions | None = None,
-    import_options: ImportOptions | None = None,
+    options: KMeansOptions | Mapping[str, Any] | None = None,
+    import_options: ImportOptions | Mapping[str, Any] | None = None,
     folder: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     selection: Selection | None = None,
@@ -57,13 +59,19 @@ def sweep(
     ks = parse_ks(k) if isinstance(k, str) else check_ks(k if isinstance(k, Iterable) else [k])
     if recipe is not None and features is not None:
         raise ClusteringError("Give a recipe or a list of features, not both: the recipe names its features.")
+    if not isinstance(seed, Integral):
+        raise ClusteringError(f"The seed must be a whole number, not {seed!r}.")
+    if features is not None:
+        features = [features] if isinstance(features, str) else list(map(str, features))
     rules = _read_recipe(recipe)
     if rules and scale:
         rules = rules.with_scale(scale)
 
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
+    from clustering.sources.importing import GUESS_ALL
 
+    options, import_options = settings_like(DEFAULT_OPTIONS, options), settings_like(GUESS_ALL, import_options)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
     result_folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as temporary_result, ExitStack() as stack:
@@ -87,8 +95,8 @@ def sweep(
             ks,
             engine=engine,
             folder=result_folder,
-            options=options or DEFAULT_OPTIONS,
-            seed=seed,
+            options=options,
+            seed=int(seed),
             selection=selection,
             progress=progress,
         )
@@ -103,6 +111,17 @@ def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | N
     if recipe is None or isinstance(recipe, Recipe):
         return recipe
     return Recipe.parse(dict(recipe)) if isinstance(recipe, Mapping) else Recipe.read(Path(recipe))
+
+
+def settings_like(defaults: Settings, given: Settings | Mapping[str, Any] | None) -> Settings:
+    from pydantic import ValidationError
+
+    try:
+        return defaults if given is None else defaults.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f" {step}" for step in problem["loc"][:1])
+        raise ClusteringError(f"{type(defaults).__name__}{place}: {problem['msg']}.") from None
 
 
 def locations_in(source: Any) -> list[str]:
@@ -127,7 +146,7 @@ def _read_rows(
     source: Any,
     work: Path,
     engine: Engine,
-    options: ImportOptions | None,
+    options: ImportOptions,
     progress: Progress,
     data_hash: str | None,
     must_summarise: bool,
@@ -135,15 +154,15 @@ def _read_rows(
     """The columns' summaries take a further pass, which a run with its own recipe is spared."""
     from clustering.sources.frames import table_from
     from clustering.sources.identity import check_data_hash
-    from clustering.sources.importing import GUESS_ALL, Imported, import_dataset, import_table
+    from clustering.sources.importing import Imported, import_dataset, import_table
     from clustering.sources.profiling import summarise
 
     if not (locations := locations_in(source)):
         table = table_from(source, engine)
         return Imported(table), summarise(table, engine)[0] if must_summarise else ()
     if not must_summarise and not data_hash:
-        return import_table(locations, work / "dataset", engine, options or GUESS_ALL, progress), ()
-    dataset = import_dataset(locations, work / "dataset", engine, options or GUESS_ALL, progress)
+        return import_table(locations, work / "dataset", engine, options, progress), ()
+    dataset = import_dataset(locations, work / "dataset", engine, options, progress)
     if data_hash:
         check_data_hash(dataset, data_hash)
     return Imported(dataset.table, dataset.manifest.notes, dataset.manifest.options), dataset.summaries

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ from clustering.sources.columns import (
     rows_per_block,
     unique_names,
 )
-from clustering.sources.table import Block, Column, Table
+from clustering.sources.header import NO_VALUES
+from clustering.sources.table import Block, Column, SourceHints, Table
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,9 @@ def table_from(data: Any, engine: Engine, block_rows: int | None = None, needed:
     if library == "pyspark":
         return _from_spark(data, engine, block_rows)
     if library == "pandas":
-        return _from_arrow(_pandas_rows(data, needed), engine, block_rows)
+        return _from_pandas(data, engine, block_rows, needed)
     if library == "polars":
-        frame = data.lazy().collect()
-        return _from_arrow(frame[:, _places(frame.columns, needed)].to_arrow(), engine, block_rows)
+        return _from_polars(data, engine, block_rows, needed)
     if hasattr(data, "__arrow_c_stream__"):
         rows = pa.table(data)
         return _from_arrow(rows.select(_places(rows.column_names, needed)), engine, block_rows)
@@ -115,21 +116,46 @@ def _places(names: list[str], needed: Collection[str]) -> list[int]:
     return places if keys and len(places) == len(keys) and unique_names(names) == names else list(range(len(names)))
 
 
-def _pandas_rows(frame: Any, needed: Collection[str]) -> pa.Table:
+def _from_pandas(frame: Any, engine: Engine, block_rows: int | None, needed: Collection[str]) -> Table:
     if frame.ndim == 1:
         frame = frame.to_frame()
+    hints: SourceHints = ()
     if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
+        n_levels, frame = frame.index.nlevels, frame.reset_index(allow_duplicates=True)
+        hints = tuple((str(name), "id") for name in frame.columns[:n_levels])
     names = [str(name) for name in frame.columns]
-    places, columns = _places(names, needed), []
-    for at in places:
-        series = frame.iloc[:, at]
-        try:
-            columns.append(pa.array(series, from_pandas=True))
-        except (pa.ArrowException, OverflowError):
-            texts = [as_text(value) for value in series]
-            columns.append(pa.array(texts, pa.string(), mask=series.isna().to_numpy()))
-    return pa.table(columns, names=[names[at] for at in places])
+    places = _places(names, needed)
+    columns = [_pandas_column(frame.iloc[:, at]) for at in places]
+    rows = pa.table(columns, names=[names[at] for at in places])
+    hints += tuple((field.name, "coded_category") for field in rows.schema if pa.types.is_dictionary(field.type))
+    tidied = tuple((unique_names([name])[0], hint) for name, hint in hints)
+    return replace(_from_arrow(rows, engine, block_rows), hints=tidied)
+
+
+def _pandas_column(series: Any) -> pa.Array:
+    kind = type(series.dtype).__name__
+    if kind == "SparseDtype":
+        series = series.sparse.to_dense()
+    elif kind == "PeriodDtype":
+        series = series.dt.to_timestamp()  # Arrow would give each period's number.
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(series, from_pandas=True)
+    with suppress(pa.ArrowException, OverflowError):
+        # What mixes with numbers is most often a word for "missing".
+        return pa.array(
+            [None if isinstance(each, str) and each.strip() in NO_VALUES else each for each in series], from_pandas=True
+        )
+    return pa.array([as_text(value) for value in series], pa.string(), mask=series.isna().to_numpy())
+
+
+def _from_polars(frame: Any, engine: Engine, block_rows: int | None, needed: Collection[str]) -> Table:
+    frame = frame.lazy().collect()
+    places = _places(frame.columns, needed)
+    try:
+        rows = (frame if len(places) == frame.width else frame[:, places]).to_arrow()
+    except pa.ArrowInvalid as error:
+        raise SourceError(f"Arrow lacks the type of a column, such as Int128. Cast it first ({error}).") from None
+    return _from_arrow(rows, engine, block_rows)
 
 
 def _columns(rows: pa.Table) -> tuple[Column, ...]:

@@ -45,12 +45,17 @@ def missing_codes(ordered: np.ndarray) -> tuple[float, ...]:
     return tuple(codes)
 
 
-def hints_for(summary: ColumnSummary, sample: pa.Array, unique_share: float) -> tuple[Hint, ...]:
-    """`sample` holds the column's sampled values, without nulls, and `unique_share` is distinct ones per value."""
+def hints_for(summary: ColumnSummary, sample: pa.Array, unique_share: float, marked: Hint | None) -> tuple[Hint, ...]:
+    """`sample` holds the column's sampled values, without nulls, and `unique_share` is distinct ones per value.
+
+    `marked` is the source's own hint, which keeps whole numbers from being taken for measurements.
+    """
     if summary.count == 0:
         return ("empty",)
     if summary.distinct == 1:
         return ("constant",)
+    if marked and _is_whole(summary, sample):
+        return (marked,)
     words = _words(summary.name)
     if summary.kind == "text" and words[-1] == "quality" and _mean_length(sample) == 1 and _has_digits(sample):
         return ("quality_flag",)

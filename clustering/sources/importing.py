@@ -2,8 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from clustering.sources.locating import RemoteFile, locate
 from clustering.sources.notes import import_notes
 from clustering.sources.opening import about, known_headers, open_file
 from clustering.sources.options import ImportOptions
-from clustering.sources.parts import LocalFile, OpenedFile
+from clustering.sources.parts import LocalFile, OpenedFile, Reject
 from clustering.sources.profiling import summaries_from
 from clustering.sources.scanning import content_hash, scan
 from clustering.sources.settling import Settled, write_blocks
@@ -26,6 +26,7 @@ from clustering.sources.streams import check_unpacked_size
 from clustering.sources.table import Table
 from clustering.sources.writing import unreadable_cells
 
+FEWEST_MISFITS = 3
 GUESS_ALL = ImportOptions()
 UNRESTRICTED = Access.unrestricted()
 
@@ -37,6 +38,8 @@ class Imported:
     """What reading the rows guessed or lost."""
     options: ImportOptions | None = None
     """Of files: as given, with the guesses filled in."""
+    misfits: Mapping[str, Reject] = field(default_factory=dict)
+    """The columns that mostly lack the type that was stated for them, each with an example."""
 
 
 def import_dataset(
@@ -84,7 +87,7 @@ def import_table(
     """Without summaries. With `names`, only those of them that the files have, in any letter case."""
     only = None if names is None else frozenset(map(str.casefold, names))
     settled = _read(locations, folder, engine, options, progress, access, only)
-    return Imported(settled.table, import_notes(settled, ()), _with_guesses(settled))
+    return Imported(settled.table, import_notes(settled, ()), _with_guesses(settled), _misfits(settled))
 
 
 def _read(
@@ -132,6 +135,15 @@ def _open_files(
         unpacked_bytes += n_bytes
         check_unpacked_size(unpacked_bytes, access.most_unpacked_bytes)
     return files
+
+
+def _misfits(settled: Settled) -> dict[str, Reject]:
+    examples = {reject.column: reject for block in reversed(settled.blocks) for reject in block.first_rejects}
+    return {
+        name: examples[name]
+        for name, count in unreadable_cells(settled.blocks).items()
+        if count >= FEWEST_MISFITS and 2 * count > settled.evidence[name].counts["present"]
+    }
 
 
 def _with_guesses(settled: Settled) -> ImportOptions:

@@ -35,11 +35,11 @@ def summaries_from(table: Table, scanned: Scan) -> tuple[ColumnSummary, ...]:
         found = side_by_side(lambda column: _summary(*column, n_rows), columns, len(scanned.sample))
         measures = [(summary, sample) for (summary, _), sample in zip(found, samples, strict=True) if summary.sd]
         originals = near_duplicates({summary.name: _without_codes(summary, sample) for summary, sample in measures})
-    summaries = []
+    summaries, marked = [], dict(table.hints)
     for (summary, unique_share), sample in zip(found, samples, strict=True):
         if summary.name in originals:
             summary = summary.model_copy(update={"duplicate_of": originals[summary.name]})
-        hints = hints_for(summary, sample.drop_null(), unique_share)
+        hints = hints_for(summary, sample.drop_null(), unique_share, marked.get(summary.name))
         summaries.append(summary.model_copy(update={"hints": hints}) if hints else summary)
     return tuple(summaries)
 

@@ -4,7 +4,7 @@ Each block is typed by its own evidence and written at once. The evidence of all
 type, and only the blocks that went another way are written again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,13 @@ from clustering.engines.base import Engine
 from clustering.engines.waves import in_waves
 from clustering.errors import SourceError
 from clustering.progress import Progress
-from clustering.sources.columns import check_width, unique_names
+from clustering.sources.columns import check_width, default_name, unique_names
 from clustering.sources.dataset import StoredBlock, stored_table
+from clustering.sources.mixed_marks import check_one_mark
+from clustering.sources.options import DecimalMark
 from clustering.sources.parts import OpenedFile
 from clustering.sources.readings import Evidence, Reading, choose_readings
-from clustering.sources.table import Column, Table
+from clustering.sources.table import Column, SourceHints, Table
 from clustering.sources.writing import Assignment, Destination, WrittenBlock, write_parts
 
 FILE_COLUMN = "file"
@@ -40,7 +42,10 @@ class Settled:
     def table(self) -> Table:
         columns = [Column(name, reading.kind) for name, reading in self.readings.items()]
         columns += [Column(self.file_column, "text")] if self.file_column else []
-        return stored_table(self.folder, columns, self.stored)
+        # pandas and R write no name above their row labels.
+        first, name = self.files[0], default_name(0)
+        hints: SourceHints = ((name, "id"),) if first.options.header_row and name in first.unnamed else ()
+        return replace(stored_table(self.folder, columns, self.stored), hints=hints)
 
 
 def write_blocks(
@@ -52,8 +57,11 @@ def write_blocks(
     destination = Destination(folder, options, usual_decimal, FILE_COLUMN if len(files) > 1 else None, only)
     written = list(in_waves(engine, partial(write_parts, destination), assignments, "Reading rows", progress))
 
-    evidence = _pooled_evidence(files, [block for blocks in written for block in blocks])
+    first_reading = [block for blocks in written for block in blocks]
+    evidence = _evidence_of_table(files, first_reading)
     readings = choose_readings(evidence, options, usual_decimal, ask=True, only=only)
+    if len(files) > 1:
+        check_one_mark(readings, evidence, _evidence_by_habit(files, first_reading), options)
     if destination.file_column:
         destination = replace(destination, file_column=unique_names([*evidence, FILE_COLUMN])[-1])
     is_file_column_renamed = destination.file_column not in (None, FILE_COLUMN)
@@ -72,8 +80,10 @@ def write_blocks(
 def _assignments(files: Sequence[OpenedFile]) -> list[Assignment]:
     """One for each part, except that small files share a block: every later pass pays for each block."""
     assignments: list[Assignment] = []
-    room = 0.0
+    room, habit = 0.0, files[0].usual_decimal
     for file in files:
+        if file.usual_decimal != habit:  # Their evidence must stay apart.
+            room, habit = 0.0, file.usual_decimal
         for part in file.parts:
             share = part.share_of_block if len(file.parts) == 1 else 1
             if share > room:
@@ -84,13 +94,28 @@ def _assignments(files: Sequence[OpenedFile]) -> list[Assignment]:
     return assignments
 
 
-def _pooled_evidence(files: Sequence[OpenedFile], blocks: Sequence[WrittenBlock]) -> dict[str, Evidence]:
+def _pooled(blocks: Iterable[WrittenBlock]) -> dict[str, Evidence]:
     """By column, in order of appearance. Files match their columns by name, in any order and letter case."""
     names: dict[str, str] = {}
     pooled: dict[str, Evidence] = {}
     for block in blocks:
         for name, evidence in block.evidence.items():
             pooled.setdefault(names.setdefault(name.casefold(), name), Evidence()).add(evidence)
+    return pooled
+
+
+def _evidence_by_habit(
+    files: Sequence[OpenedFile], blocks: Sequence[WrittenBlock]
+) -> list[tuple[DecimalMark | None, dict[str, Evidence]]]:
+    habits = {file.name: file.usual_decimal for file in files}
+    return [
+        (habit, _pooled(block for block in blocks if habits[block.first_source] == habit))
+        for habit in dict.fromkeys(habits.values())
+    ]
+
+
+def _evidence_of_table(files: Sequence[OpenedFile], blocks: Sequence[WrittenBlock]) -> dict[str, Evidence]:
+    pooled = _pooled(blocks)
     check_width(len(pooled))
     unnamed = {name for file in files for name in file.unnamed}
     pooled = {name: found for name, found in pooled.items() if found.counts["present"] or name not in unnamed}

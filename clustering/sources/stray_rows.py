@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from clustering.sources.header import shape_of
 from clustering.sources.parts import Cells, Reject
 from clustering.sources.text import Span
+from clustering.sources.totals import summing_rows
 
-TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt(ergebnis|summe)?|average|mean", re.IGNORECASE)
+IS_TOTAL = "is a total of the rows above"
 MOST_FOOTER_ROWS = 10
 
 
@@ -27,6 +29,10 @@ def only_data_rows(cells: Cells, span: Span) -> Cells:
             problems[at] = "repeats the header"
     if span.is_last:
         problems |= _footer(rows, np.flatnonzero(keep), cells.lines, span)
+    if span.is_first and span.is_last:
+        table = keep.copy()
+        table[[at for at, problem in problems.items() if problem != IS_TOTAL]] = False
+        problems |= dict.fromkeys(summing_rows(rows, np.flatnonzero(table)), IS_TOTAL)
     rejects = [Reject(int(cells.lines[at]), "", why, ", ".join(_filled(rows, at))) for at, why in problems.items()]
     keep[list(problems)] = False
     if keep.all():
@@ -47,7 +53,7 @@ def _footer(rows: pa.Table, positions: np.ndarray, lines: np.ndarray, span: Span
         at = int(positions[number])
         texts = _filled(rows, at)
         if _is_total(texts) and _is_alone(rows, texts[0]):
-            problems |= remarks | {at: "is a total of the rows above"}
+            problems |= remarks | {at: IS_TOTAL}
         elif len(texts) == 1 and rows.num_columns > 1 and shape_of(texts[0]) == "text":
             remarks[at] = "is a note below the table"
             if lines[at] > lines_above[number] + 1:

@@ -19,6 +19,7 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
     "datetime": pa.timestamp("us"),
     "text": pa.string(),
 }
+SourceHints = tuple[tuple[str, Literal["id", "coded_category"]], ...]
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Block(ABC):
 class Table:
     columns: tuple[Column, ...]
     blocks: tuple[Block, ...]
+    hints: SourceHints = ()
+    """Columns that the source itself marks as its index or as categories."""
 
     @property
     def n_rows(self) -> int:

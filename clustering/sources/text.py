@@ -24,6 +24,7 @@ MOST_LINE_BYTES = 2**24
 HEAD_LINES = 200
 HEAD_CHARACTERS = 2**18
 CONTROL_CODES = bytes((*range(9), *range(0x0E, 0x1B)))
+MEND_QUOTES = "Mend the line, or turn quoting off (--no-quotes on the command line)."
 NOT_TEXT = "It is not a table in a known format. If it is text in a rare encoding, set the encoding."
 
 
@@ -158,9 +159,7 @@ def _record_borders(
             yield border, ends_block
         offset, n_lines = offset + len(window), n_lines + n_ends
     if is_quoted:
-        raise SourceError(
-            f"A quote in line {last_whole_line + 1:,} is never closed. Mend the line, or turn quoting off."
-        )
+        raise SourceError(f"A quote in line {last_whole_line + 1:,} is never closed. {MEND_QUOTES}")
 
 
 def _some_line_ends(window: bytes) -> Iterator[Border]:

@@ -28,8 +28,8 @@ LONGEST_WORD = 5
 """Of the place codes, true and false."""
 ANY_DATE = ("dmy", "mdy", "ymd", "any order")
 PROOF_OF: dict[Kind, tuple[str, ...]] = {
-    "integer": (".", ",", "whole.", "whole,"),
-    "number": (".", ","),
+    "integer": (".", ",", "any mark", "whole.", "whole,"),
+    "number": (".", ",", "any mark"),
     "boolean": ("boolean",),
     "date": ANY_DATE,
     "time": ("time",),
@@ -60,7 +60,7 @@ def _of_text(cells: TextCells) -> Evidence:
     present = counts["present"]
     if cells.plain:
         form = cells.plain.form
-        counts.update(dict.fromkeys([form.decimal] if form.decimal else PROOF_OF[form.kind], present))
+        counts.update(dict.fromkeys([form.decimal, "any mark"] if form.decimal else PROOF_OF[form.kind], present))
         return evidence
     # Most text starts with a letter, which spares it half of the patterns.
     may_be_figures = cells.any_matches("^[^A-Za-z]")
@@ -81,6 +81,7 @@ def _weigh_numbers(cells: TextCells, evidence: Evidence) -> None:
     for mark, texts in by_mark.items():
         counts[mark] = cells.count(texts.is_valid())
         counts["whole" + mark] = cells.count(pc.match_substring_regex(texts, numerals.INTEGER))
+    counts["any mark"] = cells.count(pc.coalesce(*by_mark.values()).is_valid())
     _note(cells, evidence, "either mark", pc.not_equal(by_mark["."], by_mark[","]))
     _note(cells, evidence, "signed", cells.matches(numerals.SIGNS))
     if not cells.any_matches("[.,]"):

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow as pa
 from clustering.arrow_files import write_table
 from clustering.engines.cancelling import stop_if_cancelled
 from clustering.engines.sharing import side_by_side
+from clustering.errors import SourceError
 from clustering.sources.cells import TextCells, TypedCells, cells_of
 from clustering.sources.opening import about
 from clustering.sources.options import DecimalMark, ImportOptions
@@ -32,6 +33,7 @@ EXPECTED: dict[Kind, str] = {
 }
 LONGEST_REJECT = 2_000
 LONGEST_EXAMPLE = 60
+MOST_SUSPECTS = 100
 
 
 @dataclass(frozen=True)
@@ -142,8 +144,9 @@ def _write_block(
     write_table(pa.table(typed), aside)
     aside.replace(destination.folder / f"{stem}.arrow")
 
-    rejects = [(number, reject) for number, (_, cells) in enumerate(pieces) for reject in cells.rejects]
-    rejects += [reject for _, misfits in converted for reject in misfits]
+    rejects = [reject for _, misfits in converted for reject in misfits]
+    _refuse_another_header(pieces, rejects)
+    rejects[:0] = [(number, reject) for number, (_, cells) in enumerate(pieces) for reject in cells.rejects]
     rejects.sort(key=lambda pair: (pair[0], pair[1].line))
     unreadable = Counter(reject.column for _, reject in rejects)
     first_rejects = {reject.column: _shortened(reject, LONGEST_EXAMPLE) for _, reject in reversed(rejects)}
@@ -160,6 +163,22 @@ def _write_block(
         reject_file=_write_rejects(destination.folder / f"{stem}-rejects.csv", listed),
         first_rejects=tuple(first_rejects.values()),
     )
+
+
+def _refuse_another_header(pieces: Sequence[Piece], misfits: Sequence[tuple[int, Reject]]) -> None:
+    """Files that were joined end to end may each have their own order of columns."""
+    names = [name.casefold() for name in pieces[0][1].rows.column_names] if misfits else []
+    known = set(names)
+    suspects = (pair for pair in misfits if pair[1].text.strip().casefold() in known)
+    for number, reject in islice(suspects, MOST_SUSPECTS):
+        file, cells = pieces[number]
+        at = int(np.searchsorted(cells.lines, reject.line))
+        texts = [str(column[at].as_py()).strip().casefold() for column in cells.rows.columns]
+        if texts != names and set(texts) == known:
+            raise SourceError(
+                f"{file}: Line {reject.line:,} has the columns' names again, in another order. "
+                "Cut the file in two there, and import both."
+            )
 
 
 def _shortened(reject: Reject, length: int) -> Reject:

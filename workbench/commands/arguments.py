@@ -103,6 +103,7 @@ def _data_dir(parser: ArgumentParser) -> None:
 def _reading(parser: ArgumentParser) -> None:
     reading = parser.add_argument_group("reading the files", "Each is guessed unless it is given.")
     reading.add_argument("--separator", help="the character between fields, or tab or space")
+    reading.add_argument("--no-quotes", dest="quoted", action="store_false", help="take double quotes as ordinary text")
     reading.add_argument("--encoding", help="such as utf-8 or cp1252")
     reading.add_argument("--header-row", metavar="N", type=int, help="the line with the column names; 0 for none")
     reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")

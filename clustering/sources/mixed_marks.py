@@ -1,0 +1,44 @@
+"""Refuses a set of files in which 1.234 is a fraction here and a thousand there."""
+
+from collections.abc import Mapping, Sequence
+
+from clustering.errors import SourceError
+from clustering.sources.options import DecimalMark, ImportOptions
+from clustering.sources.readings import FITTING_SHARE, Evidence, Reading, choose_readings
+
+NUMERIC = ("integer", "number")
+FEWEST_CELLS = 5
+STRAY_ODDS = 20
+"""A mark that is this much rarer than the other is a slip, whose cells are reported as unreadable."""
+
+Pooled = Mapping[str, Evidence]
+
+
+def check_one_mark(
+    readings: Mapping[str, Reading],
+    evidence: Pooled,
+    by_habit: Sequence[tuple[DecimalMark | None, Pooled]],
+    options: ImportOptions,
+) -> None:
+    """`by_habit` has the evidence of the files with each usual mark. They must read as they would on their own."""
+    if options.decimal:
+        return
+    for name in readings:
+        counts = evidence[name].counts
+        fewer, more = sorted(counts["any mark"] - counts[mark] for mark in ".,")
+        is_mixed = fewer >= FEWEST_CELLS and STRAY_ODDS * fewer > more
+        if is_mixed and counts["any mark"] >= FITTING_SHARE * counts["present"] and not counts["digit code"]:
+            raise _refusal(name)
+    numeric = {name.casefold(): reading for name, reading in readings.items() if reading.kind in NUMERIC}
+    for usual, own in by_habit if len(by_habit) > 1 else ():
+        for name, alone in choose_readings(own, options, usual, ask=True, only=frozenset(numeric)).items():
+            together = Reading(alone.kind, numeric[name.casefold()].decimal)
+            if alone.kind in NUMERIC and not alone.agrees_with(together, own[name]):
+                raise _refusal(name)
+
+
+def _refusal(name: str) -> SourceError:
+    return SourceError(
+        f"Some of the files write '{name}' with a decimal point, and others with a decimal comma. "
+        "Save them alike, or import each kind on its own."
+    )
