@@ -30,6 +30,7 @@ from clustering.recipes.prepared import PreparedBlock
 from clustering.recipes.rows import Rows, Tally, as_mask
 from clustering.reports.joining import join_columns
 from clustering.scoring.report import ClusterShare, Report, Unseen
+from clustering.scoring.shifts import Spread, shifted_features
 from clustering.sources.columns import rows_per_block
 from clustering.sources.importing import Imported
 from clustering.sources.packing import decoded
@@ -75,13 +76,14 @@ class _Totals:
     far: np.ndarray
     tally: Tally
     unseen_examples: dict[str, list[str]]
+    spread: Spread
 
     def merge(self, other: "_Totals") -> "_Totals":
         examples = dict(self.unseen_examples)
         for name, values in other.unseen_examples.items():
             examples[name] = list(dict.fromkeys([*examples.get(name, ()), *values]))[:EXAMPLES]
-        tally = self.tally.add(other.tally)
-        return _Totals(self.blocks + other.blocks, self.sizes + other.sizes, self.far + other.far, tally, examples)
+        counts = self.sizes + other.sizes, self.far + other.far, self.tally.add(other.tally)
+        return _Totals(self.blocks + other.blocks, *counts, examples, self.spread.merge(other.spread))
 
 
 def label(
@@ -105,7 +107,7 @@ def label(
     notes += [f"“{name}” is counted up to {_moment(day)}." for name, day in source.as_of.items()]
     if ids := [f"“{name}”" for name in absent_inputs(fitted, table.columns) if name in fitted.id_columns]:
         notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
-    return Labelled(totals.blocks, _report(solution, totals, table.n_rows, source.n_rows, notes))
+    return Labelled(totals.blocks, _report(fitted, solution, totals, table.n_rows, source.n_rows, notes))
 
 
 def _label_block(
@@ -140,6 +142,7 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
         np.bincount(labels[is_far], minlength=k),
         rows.tally,
         {name: _examples(block.profile[name].take(at)) for name, at in unseen.items()},
+        Spread.of(block.X),
     )
 
 
@@ -198,7 +201,9 @@ def _moment(day: float) -> str:
         return f"day {day:,.0f} after 1970"
 
 
-def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]) -> Report:
+def _report(
+    fitted: FittedRecipe, solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]
+) -> Report:
     n_scored, trained = int(totals.sizes.sum()), np.array(solution.sizes)
     shares, training_shares = totals.sizes / max(1, n_scored), trained / trained.sum()
     figures = (column.tolist() for column in (totals.sizes, shares, training_shares, totals.far))
@@ -217,5 +222,6 @@ def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows
             Unseen(feature=name, rows=rows, examples=totals.unseen_examples[name])
             for name, rows in (+totals.tally.unseen).most_common()
         ],
+        shifted=shifted_features(totals.spread, fitted, solution),
         notes=notes,
     )

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clustering.engines.base import Engine
+from clustering.errors import SourceError
 from clustering.model import Model
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import NUMERIC
 from clustering.recipes.fitted import CategoryEncoding
-from clustering.recipes.frozen import loose_ids
+from clustering.recipes.frozen import loose_ids, needed_inputs
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
 from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, Imported, import_table
@@ -57,4 +58,10 @@ def read_new_files(
     names = [column.name for column in model.fitted.inputs]
     if table := parquet_in_place(locations, names, options, access):
         return Imported(table)
-    return import_table(locations, folder, engine, options, progress, access, names)
+    new = import_table(locations, folder, engine, options, progress, access, names)
+    needed = {column.name.casefold() for column in needed_inputs(model.fitted)} if new.misfits else ()
+    for name, cell in new.misfits.items():
+        if name.casefold() in needed:
+            example = f"'{cell.text}' in line {cell.line:,} {cell.problem}"
+            raise SourceError(f"Most values of '{name}' cannot be read as in training: {example}.")
+    return new

@@ -55,6 +55,8 @@ class Report(BaseModel):
     """The share of the rows that would have to change cluster to give the training shares."""
     removed: list[tuple[str, int]]
     unseen: list[Unseen]
+    shifted: list[tuple[str, str]] = []
+    """Features whose values lie far from those of training: the name, and "higher" or "lower"."""
     notes: list[str]
 
     @property
@@ -72,8 +74,17 @@ class Report(BaseModel):
         return bool(self.n_far or self.unseen or self.n_scored < self.n_rows)
 
     @property
+    def shift_warnings(self) -> list[str]:
+        sides = {side: [name for name, own in self.shifted if own == side] for side in ("lower", "higher")}
+        return [
+            f"The values of {in_words(names)} are far {side} than in training. Check the unit."
+            for side, names in sides.items()
+            if names
+        ]
+
+    @property
     def findings(self) -> list[str]:
-        findings = [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
+        findings = self.shift_warnings + [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
         if self.n_far:
             expected = f"roughly {self.far_by_chance:,.0f} would be by chance"
             findings.append(f"Far from every centre: {_rows(self.n_far)}; {expected}.")

@@ -215,3 +215,22 @@ def test_a_column_that_the_model_does_not_read_raises_no_question_and_no_note(tm
     (tmp_path / "new.csv").write_text("day,x\n01/02/2020,1\n03/04/2020,11\n")
     scores = score(model_of({"x": X}, {"names": "x"}), tmp_path / "new.csv")
     assert (scores.labels.tolist(), scores.report.notes) == ([1, 2], [])
+
+
+def test_a_column_in_another_unit_is_named():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"income": random.lognormal(10, 0.4, 600), "age": random.normal(40, 10, 600)})
+    rows.loc[::30, "income"] = None
+    model = train(rows[:300], {"columns": [{"names": ["income", "age"], "fill": "median"}]}).model
+    new = rows[300:]
+    for alike in (new, new[new.age > 40], new.assign(age=70.3)):
+        assert score(model, alike).report.shifted == []
+    report = score(model, new.assign(income=new.income / 1000)).report
+    assert report.findings[0] == "The values of income are far lower than in training. Check the unit."
+
+
+def test_a_feature_that_cannot_be_read_is_not_filled_in(tmp_path):
+    model = model_of({"x": X}, {"names": "x", "fill": "median"})
+    (tmp_path / "new.csv").write_text("x,y\n1 kg,1\n2 kg,2\n11 kg,3\n")
+    with pytest.raises(ClusteringError, match="Most values of 'x' cannot be read as in training: '1 kg' in line 2"):
+        score(model, tmp_path / "new.csv")

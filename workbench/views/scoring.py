@@ -7,7 +7,7 @@ from uuid import UUID
 from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from clustering.analysis.result import Result
@@ -99,6 +99,9 @@ def delete_model(request: HttpRequest, model_id: UUID) -> HttpResponse:
 def detail(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
     scoring = fetch(request, Scoring, scoring_id)
     context: dict[str, Any] = {"scoring": scoring}
+    if origin_id := scoring.run_id or scoring.uploaded_model_id:
+        page = reverse("scoring:run" if scoring.run_id else "scoring:model", args=[origin_id])
+        context["origin_url"] = f"{page}?k={scoring.k}"
     if scoring.is_ready:
         report, rows = scoring.report(), first_rows(scoring.results / Scoring.SCORES, SHOWN_ROWS)
         clusters = report.largest_changes(SHOWN_CLUSTERS)
