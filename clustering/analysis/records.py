@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.fitted import FittedRecipe
+from clustering.recipes.prepared import CAPPED, FILLED
 
 FORMAT = 2
 OTHER_LEVEL = "(other)"
@@ -44,6 +45,10 @@ class RunInfo(BaseModel):
     categories: list[Category]
     blocks: list[tuple[int, int]]
     """Each block's first row, from 0, and its number of rows."""
+
+    @property
+    def repair_notes(self) -> list[str]:
+        return [note for note in self.notes if note.startswith((FILLED, CAPPED))]
 
     def levels(self, name: str) -> list[str]:
         category = next(category for category in self.categories if category.name == name)

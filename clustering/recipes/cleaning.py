@@ -15,6 +15,7 @@ from clustering.recipes.schema import ColumnRule, Value
 from clustering.sources.packing import is_coded_text, is_narrow, unpacked
 from clustering.sources.table import ARROW_TYPES, Block, Column
 
+FAILS_FILTER = "Fails the filter {}"
 SAMPLE_STREAM = 0x5A
 NUMBER_TYPES = (pa.int64(), pa.float64())
 
@@ -38,7 +39,9 @@ def run_stage(stage: Stage, rules: Mapping[str, ColumnRule], rows: Rows) -> Rows
             if expression.name in rules:
                 _clean(rows, expression.name, rules[expression.name])
     for expression, holds in zip(stage.filters, evaluate(stage.filters, rows.columns), strict=True):
-        rows.drop(f"Fails the filter {expression.name}", ~as_mask(holds))
+        if holds.null_count:
+            rows.drop(f"Lacks a value for the filter {expression.name}", as_mask(holds.is_null()))
+        rows.drop(FAILS_FILTER.format(expression.name), ~as_mask(holds))
     return rows
 
 

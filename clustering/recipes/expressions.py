@@ -1,6 +1,7 @@
 """Derived columns and row filters, as typed SQL expressions."""
 
 import datetime
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -91,11 +92,20 @@ def _tidied(values: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
 
 def _formula_expression(name: str, formula: str, scope: Scope) -> Expression:
     with _naming(name):
-        reads = tuple(dict.fromkeys(map(scope.find, _names_in(formula))))
+        reads = tuple(dict.fromkeys(_column_named(each, formula, scope) for each in _names_in(formula)))
         if not reads:
             raise RecipeError("A formula must use at least one column.")
         sql, kind = _compile(formula, reads)
     return Expression(name, sql, tuple(column.name for column in reads), kind)
+
+
+def _column_named(name: str, formula: str, scope: Scope) -> Column:
+    try:
+        return scope.find(name)
+    except RecipeError as error:
+        if re.search(rf'(=|<>|like|in \() *"?{re.escape(name)}(?!\w)', formula, re.IGNORECASE) and "'" not in formula:
+            raise RecipeError(f"{error} If you mean the text, write '{name}' in single quotes.") from None
+        raise
 
 
 # The preview and scoring plan the same formulas again and again.
@@ -108,12 +118,17 @@ def _names_in(formula: str) -> tuple[str, ...]:
 
 @lru_cache(FORMULAS_REMEMBERED)
 def _compile(formula: str, reads: tuple[Column, ...]) -> tuple[str, Kind]:
-    from clustering.recipes.formulas import to_sql
+    from clustering.recipes.formulas import check_dates_are_quoted, to_sql
 
     sql = to_sql(formula, Scope(reads))
     # One row of nulls is enough for DuckDB to check the types and to tell the result's.
     nulls = pa.table({column.name: pa.nulls(1, ARROW_TYPES[column.kind]) for column in reads})
-    return sql, _kind_of(select([sql], nulls).column(0).type)
+    try:
+        result = select([sql], nulls)
+    except RecipeError:
+        check_dates_are_quoted(formula)
+        raise
+    return sql, _kind_of(result.column(0).type)
 
 
 def _kind_of(arrow_type: pa.DataType) -> Kind:

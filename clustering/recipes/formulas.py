@@ -1,5 +1,7 @@
 """A user's formula, checked against a list of what is allowed and written out again as SQL."""
 
+import re
+
 import sqlglot
 from sqlglot import exp
 
@@ -10,6 +12,7 @@ MAX_LENGTH = 2000
 MAX_DEPTH = 20
 MAX_OPERATIONS = 100
 
+QUOTED = r"\"[^\"]*\"|'[^']*'"
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Is)
 OPERATORS = (
     exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow, exp.Neg, exp.And, exp.Or, exp.Not, exp.Like, exp.ILike,
@@ -30,6 +33,11 @@ CHAINS = (exp.Add, exp.Sub, exp.Mul, exp.And, exp.Or, exp.DPipe)
 
 def names_in(formula: str) -> list[str]:
     return [column.name for column in _parse(formula).find_all(exp.Column)]
+
+
+def check_dates_are_quoted(formula: str) -> None:
+    if date := re.search(r"\b\d{4}-\d\d-\d\d\b", re.sub(QUOTED, "", formula)):
+        raise RecipeError(f"Put a date in single quotes, as in '{date[0]}'.")
 
 
 def parse_with_doubles(formula: str, scope: Scope) -> exp.Expr:
@@ -74,6 +82,8 @@ def _parse(formula: str) -> exp.Expr:
     except RecursionError:
         raise too_deep from None
     except sqlglot.errors.SqlglotError:
+        if re.search(r"\d,\d", formula) and "(" not in re.sub(QUOTED, "", formula):
+            raise RecipeError("Write numbers with a decimal point and no other marks, as in 3500 or 3.5.") from None
         raise RecipeError(
             'It is not a complete formula. Put a column name with spaces or signs in "double quotes", '
             "and text in 'single quotes'."

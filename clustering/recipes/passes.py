@@ -11,6 +11,7 @@ from clustering.errors import RecipeError
 from clustering.recipes.rows import Rows, RowSource, Tally
 
 R = TypeVar("R")
+EXACT_TEXT = "Text must match whole and in letter case; ilike '%part%' is less strict."
 MOST_CELLS_STORED = 2**27
 """A larger table is read anew in each pass: a copy would crowd the prepared blocks out of memory."""
 
@@ -66,7 +67,10 @@ def _require_rows(n_kept: int, tally: Tally) -> None:
     if n_kept:
         return
     causes = "; ".join(f"{rule} ({rows:,})" for rule, rows in tally.removed.most_common(3) if rows)
-    raise RecipeError(f"The rules leave no rows. Removed: {causes}." if causes else "There are no rows to cluster.")
+    hint = f" {EXACT_TEXT}" if "'" in causes else ""
+    raise RecipeError(
+        f"The rules leave no rows. Removed: {causes}.{hint}" if causes else "There are no rows to cluster."
+    )
 
 
 def _run_on_block(read: Callable[[Any], Rows], task: Callable[[Rows], R], store: Store | None, block: Any) -> _Done[R]:

@@ -14,7 +14,7 @@ from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
 from clustering.errors import RecipeError
 from clustering.progress import Progress, silent
-from clustering.recipes.cleaning import read_block, select_rows
+from clustering.recipes.cleaning import FAILS_FILTER, read_block, select_rows
 from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.duplicates import without_duplicates
 from clustering.recipes.encoding import Points, kept_values, kept_weights, owners, to_points
@@ -22,10 +22,10 @@ from clustering.recipes.exchanges import count_parts
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.fitting import fit_encodings
 from clustering.recipes.grouping import grouped
-from clustering.recipes.passes import Passes
+from clustering.recipes.passes import EXACT_TEXT, Passes
 from clustering.recipes.pca import fit_projection
 from clustering.recipes.plan import Plan, make_plan
-from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
+from clustering.recipes.prepared import CAPPED, FILLED, Prepared, PreparedBlock, Removal
 from clustering.recipes.repairs import fit_repairs, repair
 from clustering.recipes.rows import Rows, RowSource, Tally
 from clustering.recipes.schema import Recipe
@@ -107,7 +107,7 @@ def prepare(
         n_rows=source.n_rows,
         removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
         constant=constant,
-        notes=(*tally_notes(tally), *_feature_notes(fitted, constant)),
+        notes=(*tally_notes(tally), *_feature_notes(fitted, constant), *_filter_notes(recipe, tally)),
     )
 
 
@@ -132,7 +132,7 @@ def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock
 
 
 def tally_notes(tally: Tally) -> list[str]:
-    notes = [_counted("Missing values filled", tally.filled), _counted("Values capped", tally.capped)]
+    notes = [_counted(FILLED, tally.filled), _counted(CAPPED, tally.capped)]
     return list(filter(None, notes))
 
 
@@ -188,6 +188,11 @@ def _feature_notes(fitted: FittedRecipe, constant: tuple[str, ...]) -> list[str]
         kept = f"{len(projection.components):,} of {len(projection.mean):,} dimensions"
         notes.append(f"PCA keeps {kept}, with {projection.variance_kept:.1%} of the variance.")
     return notes
+
+
+def _filter_notes(recipe: Recipe, tally: Tally) -> list[str]:
+    idle = [rule for rule in recipe.filters if "'" in rule and not tally.removed[FAILS_FILTER.format(rule)]]
+    return [f"No row fails the filter {rule:.80}. {EXACT_TEXT}" for rule in idle]
 
 
 def _counted(what: str, by_column: Counter[str]) -> str:

@@ -8,6 +8,9 @@ import pyarrow as pa
 from clustering.engines.store import Ref
 from clustering.recipes.fitted import FittedRecipe
 
+FILLED, CAPPED = "Missing values filled", "Values capped"
+"""How the notes on changed values begin."""
+
 
 @dataclass(frozen=True)
 class PreparedBlock:

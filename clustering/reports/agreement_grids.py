@@ -63,7 +63,7 @@ def moves_grid(source: Scene, target: Scene, agreement: Agreement) -> Grid:
         move_line(source.record(origin), target.record(goal), rows, left_sizes[origin], right_sizes[goal])
         for origin, goal, rows in np.c_[flows.source, flows.target, flows.rows][shown].tolist()
     ]
-    return Grid("The largest moves", ["Other run → this run", "Rows", "Of the first", "Of the second"], lines)
+    return Grid("The largest moves", ["Other run → this run", "Rows", "Share of origin", "Share of destination"], lines)
 
 
 def matched_means_grid(source: Scene, target: Scene, matches: list[Match]) -> Grid:

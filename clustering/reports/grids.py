@@ -151,7 +151,7 @@ def move_grid(source: Scene, target: Scene, flows: Flows) -> Grid:
         origin, goal = source.record(left), target.record(right)
         lines.append(move_line(origin, goal, rows, origin["size"], goal["size"]))
     way = f"From k = {source.solution.k} to k = {target.solution.k}"
-    return Grid("The largest moves", [way, "Rows", "Of the first", "Of the second"], lines)
+    return Grid("The largest moves", [way, "Rows", "Share of origin", "Share of destination"], lines)
 
 
 def move_line(origin: Record, goal: Record, rows: int, origin_rows: float, goal_rows: float) -> Line:

@@ -1,7 +1,7 @@
 // The table of columns, and the dialog with all the rules of one column or of many.
 function setUpColumns(draft, changed) {
   const PAGE_SIZE = 40;
-  const ROLE_COUNTS = { feature: "used as features", describe: "described", id: "as id", weight: "as row weight", ignore: "ignored" };
+  const ROLE_COUNTS = { feature: "as features", describe: "described", id: "as id", weight: "as row weight", ignore: "ignored" };
   const CHIPS = {
     missing_codes: (codes) => `${codes.join(", ")} is missing`,
     outside: (action) => (action === "cap" ? "capped to range" : "invalid is missing"),
@@ -164,7 +164,7 @@ function setUpColumns(draft, changed) {
     byId("role-counts").textContent = Object.entries(ROLE_COUNTS)
       .map(([role, words]) => [roles.filter((each) => each === role).length, words])
       .filter(([count]) => count > 0)
-      .map((pair) => pair.join(" "))
+      .map(([count, words]) => `${count} ${count === 1 ? words.replace("features", "a feature") : words}`)
       .join(" · ");
     if (dialog.open) showRules(dialog, inDialog, (column) => column.rule);
   }

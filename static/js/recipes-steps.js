@@ -77,7 +77,7 @@ function setUpSteps(draft, changed) {
     steps.forEach((step, at) => showStep(rows[at], step));
   }
 
-  function setUpKeys(id, keys, added = () => {}) {
+  function setUpKeys(id, keys, added = () => {}, removed = () => {}) {
     const container = byId(id);
     const chips = Object.assign(document.createElement("span"), { className: "row" });
     const select = Object.assign(document.createElement("select"), { className: "small", ariaLabel: container.dataset.label });
@@ -91,6 +91,7 @@ function setUpSteps(draft, changed) {
       const chip = Object.assign(document.createElement("button"), { className: "button small", textContent: `${column.name} ×`, ariaLabel: `Remove ${column.name}` });
       chip.addEventListener("click", () => {
         keys.splice(at, 1);
+        removed(column);
         changed();
       });
       return chip;
@@ -111,8 +112,23 @@ function setUpSteps(draft, changed) {
 
   const showDuplicateKeys = setUpKeys("duplicate-keys", draft.duplicateKeys);
   const showGroupKeys = setUpKeys("group-keys", draft.groupKeys, (key) => {
+    key.roleBeforeKey = key.rule.role;
     key.rule.role = "id";
     if (draft.aggregates.length === 0) addColumn(draft.aggregates, { take: "count", isAutoNamed: true });
+  }, (key) => {
+    key.rule.role = key.roleBeforeKey ?? key.rule.role;
+  });
+
+  // The numbers that were features before the grouping, and have no mean yet.
+  const unaveraged = () =>
+    rowColumns().filter(
+      (column) => column.rule.role === "feature" && Draft.isMeasure(column) && draft.isSummarised(column) && !draft.aggregates.some(({ take, of }) => take === "mean" && of === column),
+    );
+  byId("add-means").addEventListener("click", () => {
+    for (const of of unaveraged()) addColumn(draft.aggregates, { take: "mean", of, isAutoNamed: true });
+    // Beside means, the count mostly tells of gaps in the data.
+    for (const step of draft.aggregates) if (step.take === "count" && step.isAutoNamed && step.rule.role === "feature") step.rule.role = "describe";
+    changed();
   });
 
   function onAdd(buttonId, listId, add) {
@@ -140,6 +156,7 @@ function setUpSteps(draft, changed) {
     showGroupKeys();
     byId("duplicate-keys").hidden = !draft.settings.drop_duplicates;
     byId("aggregates").hidden = byId("add-aggregate").disabled = !draft.isGrouped;
+    byId("add-means").hidden = unaveraged().length === 0;
     byId("add-part").disabled = !draft.columns.some(({ kind }) => [...DATED, "time"].includes(kind));
   };
 }

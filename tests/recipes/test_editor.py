@@ -182,3 +182,15 @@ def test_every_real_file_clusters_with_no_setting_changed(page, data):
         expect(page.locator("#removed")).to_contain_text("No rows")
         click(page, "Run")
         page.wait_for_url("**/compare/**")
+
+
+def test_grouping_can_take_the_mean_of_each_feature_and_be_undone(page):
+    open_editor(page, "sales.csv", SALES.encode())
+    before = settled(page)
+    page.get_by_text("Group rows").click()
+    label(page, "Add a column to group by").select_option("country")
+    click(page, "Mean of each feature")
+    assert settled(page).names_with_role("feature") == [f"mean_{name}" for name in before.names_with_role("feature")]
+    expect(page.locator("#add-means")).to_be_hidden()
+    label(page, "Remove country").click()
+    assert settled(page) == before

@@ -116,3 +116,26 @@ def test_neither_guard_lets_a_formula_read_a_file(tmp_path):
         select([f"(SELECT x FROM read_csv('{path}'))"], pa.table({"a": [1]}))
     with pytest.raises(RecipeError, match="Cannot change configuration"), database() as connection:
         connection.execute("SET enable_external_access = true")
+
+
+@pytest.mark.parametrize(
+    ("condition", "advice"),
+    [
+        ('country = "DE"', "write 'DE' in single quotes"),
+        ("country = DE", "write 'DE' in single quotes"),
+        ("a > 3,500", "decimal point and no other marks"),
+        ("day > 2024-01-01", "as in '2024-01-01'"),
+        ("country = 'de'", "Text must match whole and in letter case"),
+    ],
+)
+def test_a_slip_in_a_filter_gets_advice(condition, advice):
+    with pytest.raises(RecipeError, match=advice):
+        run(ROWS, filters=[condition], columns=[{"names": "a"}])
+
+
+def test_a_filter_counts_gaps_apart_and_says_when_its_text_matches_nothing():
+    prepared = run(ROWS, filters=["country != 'de'"], columns=[{"names": "a"}]).prepared
+    assert [(each.rule, each.rows) for each in prepared.removed] == [
+        ("Lacks a value for the filter country != 'de'", 1)
+    ]
+    assert prepared.notes[0].startswith("No row fails the filter country != 'de'.")

@@ -39,7 +39,7 @@ def compare(page: RunPage) -> HttpResponse:
         described=k <= DESCRIBED_CLUSTERS,
         unseen=max(0, k - PREVIEWED_CLUSTERS),
         advice=advice,
-        named_ks=sorted({named for named, _ in page.names} - {k}),
+        named_ks=page.named_ks(besides=k),
         further_ks=format_ks(advice.further_ks),
         verdict=verdict,
         meaning=VERDICTS[verdict],

@@ -9,8 +9,14 @@ from workbench.views.run_pages import RunPage, run_page
 
 @run_page
 def exports(page: RunPage) -> HttpResponse:
-    downloads = downloads_of(page.run, page.result)
-    return page.render("results/exports.html", k=page.asked_k(), featured_k=page.selected_k(), downloads=downloads)
+    featured = page.selected_k()
+    return page.render(
+        "results/exports.html",
+        k=page.asked_k(),
+        featured_k=featured,
+        named_ks=page.named_ks(besides=featured),
+        downloads=downloads_of(page.run, page.result),
+    )
 
 
 @run_page

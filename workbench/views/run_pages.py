@@ -36,6 +36,9 @@ class RunPage:
     def selected_k(self, parameter: str = "k") -> int:
         return self.asked_k(parameter) or featured_k(self.result, self.result.ks, self.cover)
 
+    def named_ks(self, besides: int) -> list[int]:
+        return sorted({k for k, _ in self.names} - {besides})
+
     def scene(self, k: int) -> Scene:
         if k not in self.result.ks:
             raise Http404
