@@ -61,6 +61,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.hashing:find_equal_rows": (MATRIX, HASHES),
         "kmeans.hashing:_deal_bits": (VALUES,),
         "kmeans.hashing:_interleave": (TILES, HASHES, GRID),
+        "kmeans.arranging:_copy_rows": (MATRIX, INDICES, MATRIX, LABELS),
         "kmeans.arranging:_survey": (MATRIX, INDICES),
         "kmeans.blocks:_bound_groups": (TILES, TILES, int64),
         "kmeans.blocks:_extents": (TILES, VALUES),

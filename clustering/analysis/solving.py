@@ -40,7 +40,7 @@ def solve(prepared: Prepared, sweep: Sweep, publisher: Publisher, write: Writer 
     """Publish the solutions that the folder lacks. Raises `TooFewRowsError` if no k is possible."""
     engine, ks, progress = sweep.engine, sweep.ks, sweep.progress
     refuse_passed_ks(ks, publisher.folder)
-    fitter = Fitter(engine, prepared.blocks, options=sweep.options, seed=sweep.seed, progress=progress)
+    fitter = Fitter(engine, prepared.blocks, sweep.options, sweep.seed, progress, largest_k=ks[-1])
     if ks[0] > fitter.n_distinct:
         rows = "1 distinct row" if fitter.n_distinct == 1 else f"{fitter.n_distinct:,} distinct rows"
         raise TooFewRowsError(f"The data has only {rows} in the chosen features, too few for k = {ks[0]:,}.")

@@ -62,6 +62,7 @@ class _Source(NamedTuple):
 
 class _Piece(NamedTuple):
     X: np.ndarray
+    rows: np.ndarray
     keys: np.ndarray
     weights: np.ndarray
 
@@ -78,7 +79,7 @@ class _Outbox:
 
     def piece(self, part: int) -> _Piece:
         span = slice(self.borders[part], self.borders[part + 1])
-        return _Piece(self.X.take(self.rows[span], axis=0), self.keys[span], self.weights[span])
+        return _Piece(self.X, self.rows[span], self.keys[span], self.weights[span])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Outbox, (self.X[self.rows], np.arange(len(self.rows)), self.keys, self.weights, self.borders)
@@ -106,7 +107,10 @@ class Arrangement:
         return engine.map(partial(_fetch_labels, store, self.arrivals, labels), list(enumerate(self.departures)))
 
 
-def arrange(engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = None) -> Arrangement:
+def arrange(
+    engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = None, is_pruned: bool = True
+) -> Arrangement:
+    """Unless `is_pruned` by Theorem 2, the frame lacks the last stage. That changes no result."""
     sources = engine.map(partial(_collapse, engine.store), blocks)
     count = sum(source.n_distinct for source in sources)
     if count == 0:
@@ -115,7 +119,7 @@ def arrange(engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = Non
     sample, sample_hashes = _sample(engine, sources, max(MIN_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_VALUES // d)))
     with one_blas_thread():
         largest = max(source.largest for source in sources)
-        frame = fit_frame(sample, largest, all(source.fits_float32 for source in sources))
+        frame = fit_frame(sample, largest, all(source.fits_float32 for source in sources), is_pruned)
     grid = fit_grid(sample, frame)
     cuts = _cut_keys(sample, sample_hashes, frame, grid, parts or block_count(count, d))
     outboxes, departures = zip(*engine.map(partial(_send, engine.store, frame, grid, cuts), sources), strict=True)
@@ -199,12 +203,23 @@ def _receive(
     store: Store, frame: Frame, outboxes: Sequence[Ref[_Outbox]], part: int
 ) -> tuple[Ref[Block], int, Ref[_Arrivals]]:
     pieces = [outbox.get().piece(part) for outbox in outboxes]
-    X, keys, weights = (np.concatenate(column) for column in zip(*pieces, strict=True))
-    firsts, numbers = find_equal_rows(X, keys)
-    order = keys[firsts].argsort()
-    block = pack(X, firsts[order], np.bincount(numbers, weights)[order], frame)
-    arrivals = _Arrivals(_ranks(order)[numbers], np.cumsum([0] + [len(piece.keys) for piece in pieces]))
-    return store.put(block), len(firsts), store.put(arrivals)
+    keys, weights = np.concatenate([each.keys for each in pieces]), np.concatenate([each.weights for each in pieces])
+    order, borders = keys.argsort(kind="stable"), np.cumsum([0] + [len(piece.keys) for piece in pieces])
+    places = _ranks(order)
+    X = np.empty((len(keys), len(frame.origin)), np.result_type(*(piece.X for piece in pieces)))
+    for piece, start in zip(pieces, borders, strict=False):
+        _copy_rows(piece.X, piece.rows, X, places[start:])
+    firsts, numbers = find_equal_rows(X, keys[order])
+    block = pack(X if len(firsts) == len(X) else X[firsts], np.bincount(numbers, weights[order]), frame)
+    return store.put(block), len(firsts), store.put(_Arrivals(numbers[places], borders))
+
+
+@kernel
+def _copy_rows(X: np.ndarray, rows: np.ndarray, target: np.ndarray, places: np.ndarray) -> None:
+    for at in range(len(rows)):
+        source, copy = X[rows[at]], target[places[at]]
+        for j in range(len(source)):
+            copy[j] = source[j]
 
 
 def _ranks(order: np.ndarray) -> np.ndarray:

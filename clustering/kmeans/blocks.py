@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from clustering.engines.store import Held, Ref
+from clustering.engines.base import Engine
+from clustering.engines.store import Held, Ref, Store, discard
 from clustering.kmeans.compiling import kernel, step
 from clustering.kmeans.frame import Frame
 from clustering.kmeans.tiles import distances_to_one, new_tiles, project, squared_distance, to_tiles
@@ -17,6 +20,8 @@ MIN_BLOCK_ROWS = 8192
 MAX_BLOCK_VALUES = 4_000_000
 ONE_BLOCK_ROWS, ONE_BLOCK_VALUES = 32_768, 1_000_000
 """In one block a search runs without merges, which for so few points gains more than a second thread."""
+
+WeightedRows = tuple[np.ndarray, np.ndarray]
 
 
 class Block(NamedTuple):
@@ -47,6 +52,8 @@ class Points:
     blocks: Sequence[Ref[Block]]
     sizes: Sequence[int]
     frame: Frame
+    wide: Frame | None = None
+    """If the points are rows on their leading axes: the frame of those rows."""
 
     @property
     def count(self) -> int:
@@ -69,11 +76,29 @@ def block_count(rows: int, n_features: int) -> int:
     return 2 * ceil(rows / size / 2)  # Cores come in even numbers.
 
 
-def pack(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, frame: Frame) -> Block:
-    """The block of `X[rows]`, in that order."""
+def packed_in_order(
+    engine: Engine, store: Store, frame: Frame, pieces: Sequence[Ref[WeightedRows]], sizes: Sequence[int]
+) -> Points:
+    """From pieces of neighbours, which are joined into fewer blocks in `store`, and discarded."""
+    ends, d = np.cumsum(sizes), len(frame.origin)
+    parts = 1 if ends[-1] * d <= ONE_BLOCK_VALUES else block_count(int(ends[-1]), d)
+    borders = np.unique([0, *(ends.searchsorted(np.arange(1, parts + 1) * ends[-1] / parts) + 1)])
+    runs = [pieces[start:stop] for start, stop in pairwise(borders)]
+    blocks, block_sizes = zip(*engine.map(partial(_pack_run, store, frame), runs), strict=True)
+    discard(pieces)
+    return Points(blocks, block_sizes, frame)
+
+
+def _pack_run(store: Store, frame: Frame, run: Sequence[Ref[WeightedRows]]) -> tuple[Ref[Block], int]:
+    X, weights = (np.concatenate(column) for column in zip(*(piece.get() for piece in run), strict=True))
+    return store.put(pack(X, weights, frame)), len(X)
+
+
+def pack(X: np.ndarray, weights: np.ndarray, frame: Frame) -> Block:
+    """The block may keep X itself."""
     d = X.shape[1]
-    tiles = to_tiles(X, rows, frame)
-    exact = np.empty((0, d)) if frame.lossless else X.take(rows, axis=0).astype(np.float64, copy=False)
+    tiles = to_tiles(X, np.arange(len(X)), frame)
+    exact = np.empty((0, d)) if frame.lossless else X.astype(np.float64, copy=False)
     sketch = project(tiles, frame, len(frame.stage_axes))
     box_width = min(d, frame.stage_axes[0] + 1)
     bounds = _bound_groups(tiles, sketch, box_width)

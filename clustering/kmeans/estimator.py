@@ -97,7 +97,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         precompile()
         with self._engine() as engine, one_blas_thread():
             blocks = array_blocks(X[counted], None if weights is None else weights[counted])
-            fitter = Fitter(engine, blocks, options, self._seed())
+            fitter = Fitter(engine, blocks, options, self._seed(), largest_k=int(k))
             possible = min(int(k), fitter.n_distinct)
             if possible < k:
                 message = f"The data has only {possible} distinct rows, so {k - possible} of {k} clusters are empty."

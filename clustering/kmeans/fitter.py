@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +13,8 @@ from clustering.errors import ClusteringError, TooFewRowsError
 from clustering.kmeans.arranging import Arrangement, Rows, arrange
 from clustering.kmeans.blocks import Points
 from clustering.kmeans.finishing import LABEL_ONLY, Solution, finish
+from clustering.kmeans.flattening import flatten, may_flatten
+from clustering.kmeans.ladder import Ladder
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import MAX_K, KMeansOptions
 from clustering.kmeans.search import Candidate, Search, propose, settle, timed
@@ -25,9 +27,6 @@ R = TypeVar("R")
 
 ONE_TASK_VALUES = 50_000_000
 """Up to this many values, one task makes all the passes. It decides where work runs, never its result."""
-SEARCH_POINTS, SEARCH_POINTS_PER_AXIS, SEARCH_POINTS_PER_CENTER = 3000, 1000, 25
-"""A smaller skeleton than this says too little about the rows."""
-SHORT_ROWS_PER_BUCKET, DEEP_ROWS_PER_BUCKET = 8, 20
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,18 @@ class Fitter:
         options: KMeansOptions | None = None,
         seed: int = 0,
         progress: Progress = silent,
+        largest_k: int = MAX_K,
     ) -> None:
+        """A low `largest_k` saves work that only many centres need."""
         self.engine, self.options, self.seed, self.progress = engine, options or KMeansOptions(), seed, progress
         seconds: dict[str, float] = {}
         progress("Grouping equal and near rows", 0, 1)
         with timed(seconds, "Grouping equal and near rows"):
-            self._arrangement = arrange(engine, blocks)
-        self._levels = [self._arrangement.points]
+            self._arrangement = arrange(
+                engine, blocks, is_pruned=Search(largest_k, self.options, seed).pruning.theorem2
+            )
+        self._rows = self._arrangement.points
+        self._ladder = Ladder(self._rows, self.options)
         self.n_rows, self.n_distinct = self._arrangement.n_rows, self._arrangement.points.count
         self.trace = DataTrace(rows=self.n_rows, distinct_rows=self.n_distinct, skeleton_rounds=[], seconds=seconds)
 
@@ -91,7 +95,7 @@ class Fitter:
             yield Fit(smaller.centers, smaller.cost, solution.labels, solution.trace)
 
     def _check(self, search: Search) -> None:
-        k, d, given = search.k, self._levels[0].n_features, search.given
+        k, d, given = search.k, self._rows.n_features, search.given
         if not 1 <= k <= MAX_K:
             raise ClusteringError(f"k must be between 1 and {MAX_K:,}, not {k:,}.")
         if k > self.n_distinct:
@@ -103,48 +107,29 @@ class Fitter:
             )
 
     def _levels_for(self, search: Search) -> list[Points]:
-        """From the coarsest skeleton that suits k to all rows. Each is a skeleton of the next, and built once."""
-        k, options = search.k, self.options
-        if search.given is not None or options.init != "lsh" or options.skeleton == "off":
-            return self._levels[:1]
-        enough = max(self._least_points, SEARCH_POINTS_PER_CENTER * k)
-        asked_for = options.skeleton == "on" or any((options.bucket_width, options.epsilon, options.rounds))
-        depth = 0
-        while True:
-            forced = asked_for and depth == 0
-            if not forced and 2 * self._levels[depth].count < enough * self._settings(depth).rows_per_bucket:
-                break
-            if depth + 1 == len(self._levels):
-                self._add_level()
-            finer, coarser = self._levels[depth].count, self._levels[depth + 1].count
-            if coarser < (k if forced else enough) or (not forced and 2 * coarser > finer):
-                break
-            depth += 1
-        return self._levels[depth::-1]
+        """From the level to search on, to all rows."""
+        if search.given is not None or self.options.init != "lsh":
+            return [self._rows]
+        if may_flatten(self._rows, search.k) and not self.options.asks_for_skeleton and self._flat_ladder:
+            return [*self._flat_ladder.levels_for(search.k, self._condense), self._rows]
+        return self._ladder.levels_for(search.k, self._condense)
 
-    @property
-    def _least_points(self) -> int:
-        return max(SEARCH_POINTS, SEARCH_POINTS_PER_AXIS * int(self._levels[0].frame.stage_axes[0]))
+    @cached_property
+    def _flat_ladder(self) -> Ladder | None:
+        with timed(self.trace.seconds, "Projecting on the leading axes"):
+            flat = self._run(partial(flatten, self.engine.store), self._rows, self._rows)
+        return Ladder(flat, self.options) if flat else None
 
-    def _settings(self, depth: int) -> SkeletonSettings:
-        """For the skeleton of level `depth`. Each skeleton blurs the rows a little more, so deeper steps are long."""
-        if depth:
-            # As long as leaves enough points.
-            fitting = int(1.25 * self._levels[depth].count / self._least_points)
-            return SkeletonSettings(rows_per_bucket=min(max(fitting, SHORT_ROWS_PER_BUCKET), DEEP_ROWS_PER_BUCKET))
-        return SkeletonSettings(self.options.bucket_width, self.options.epsilon, self.options.rounds)
-
-    def _add_level(self) -> None:
-        depth = len(self._levels) - 1
+    def _condense(self, points: Points, settings: SkeletonSettings, depth: int) -> Points:
         self.progress("Building the skeleton", 0, 1)
         with timed(self.trace.seconds, "Building the skeleton"):
-            job = partial(_build_level, self.engine.store, self._settings(depth), [self.seed, 0, depth])
-            level, rounds = self._run(job, self._levels[-1], self._levels[-1])
-        self._levels.append(level)
+            job = partial(_build_level, self.engine.store, settings, [self.seed, 0, depth])
+            level, rounds = self._run(job, points, points)
         self.trace.skeleton_rounds += rounds
+        return level
 
     def _measure(self, centers: np.ndarray, search: Search) -> Descent:
-        return self._run(partial(_measure, centers, search), self._levels[0], self._levels[0])
+        return self._run(partial(_measure, centers, search), self._rows, self._rows)
 
     def _propose_each(self, plans: Sequence[tuple[Search, list[Points]]]) -> Iterator[list[Candidate]]:
         """Each k's search is a task, and takes its candidates through the levels that fit one."""

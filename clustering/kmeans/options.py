@@ -66,6 +66,10 @@ class KMeansOptions(BaseModel):
         description="Skip centres that are far away along the hash directions.",
     )
 
+    @property
+    def asks_for_skeleton(self) -> bool:
+        return self.skeleton == "on" or any((self.bucket_width, self.epsilon, self.rounds))
+
     @model_validator(mode="after")
     def _centers_form_a_table(self) -> Self:
         if self.centers is not None and len({len(center) for center in self.centers}) != 1:

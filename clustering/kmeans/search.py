@@ -10,6 +10,7 @@ import numpy as np
 
 from clustering.engines.base import Engine
 from clustering.kmeans.blocks import Points
+from clustering.kmeans.flattening import lifted, lowered
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import KMeansOptions, Seeding
 from clustering.kmeans.pruning import Pruning
@@ -44,7 +45,7 @@ class Effort(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
-    """Centres on their way from the search level to all rows."""
+    """Centres on their way from the search level to all rows, always in the space of the rows."""
 
     centers: np.ndarray
     start: str
@@ -139,7 +140,7 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
                 engine, points, centers, effort.breaths, effort.rule, search.pruning, rng, dead_ends
             ):
                 reached = min(reached, optimum.cost)
-                found.append(Candidate(optimum.centers, start, optimum.cost, seconds))
+                found.append(Candidate(lifted(optimum.centers, points), start, optimum.cost, seconds))
                 found = _contenders(found, SEARCH_MARGIN)[: effort.finalists]
             dead_ends.append(reached)
     return found
@@ -150,9 +151,9 @@ def warm_start(engine: Engine, points: Points, search: Search, smaller: np.ndarr
     seconds: dict[str, float] = {}
     with timed(seconds, "Warm start"):
         rule = search.effort(points).rule
-        descent = grow(engine, points, smaller, search.k, rule, search.pruning, search.rng(0))
+        descent = grow(engine, points, lowered(smaller, points), search.k, rule, search.pruning, search.rng(0))
         descent.discard()
-    return Candidate(descent.centers, f"a split of k = {len(smaller)}", descent.cost, seconds)
+    return Candidate(lifted(descent.centers, points), f"a split of k = {len(smaller)}", descent.cost, seconds)
 
 
 def settle(
@@ -170,10 +171,13 @@ def settle(
         settled = []
         for candidate in candidates:
             with timed(candidate.seconds, "Iterating on all rows" if on_rows else "Iterating on the skeleton"):
-                descent = lloyd(engine, points, candidate.centers, rule, search.pruning, report=report)
+                descent = lloyd(engine, points, lowered(candidate.centers, points), rule, search.pruning, report=report)
                 descent.discard()
-            settled.append(replace(candidate, centers=descent.centers, descent=descent.outline()))
+            settled.append(replace(candidate, centers=lifted(descent.centers, points), descent=descent.outline()))
         candidates = _contenders(settled, SEARCH_MARGIN if at == 1 else FINER_MARGIN)
+        if points.wide:
+            # On wide rows, each further candidate would take longer than the whole search did.
+            del candidates[1:]
         if on_rows and search.has_steps:
             with timed(candidates[0].seconds, "Iterating on all rows"):
                 return [_shaken(engine, points, search, candidates[0])]

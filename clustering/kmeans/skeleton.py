@@ -5,16 +5,15 @@ Blocks hold neighbours already, whatever file or partition they came from, so ea
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
-from clustering.kmeans.blocks import ONE_BLOCK_VALUES, Block, Points, block_count, pack, read_row
+from clustering.kmeans.blocks import Block, Points, packed_in_order, read_row
 from clustering.kmeans.compiling import kernel
 from clustering.kmeans.frame import Frame
 from clustering.kmeans.hashing import GOLDEN, find_equal_rows, scramble
@@ -62,7 +61,7 @@ def build_skeleton(
     engine: Engine, store: Store, points: Points, settings: SkeletonSettings, rng: np.random.Generator
 ) -> tuple[Points, list[SkeletonRound]]:
     """The skeleton's blocks go to `store`."""
-    frame, d = points.frame, points.n_features
+    frame = points.frame
     # Directions in the span of the leading axes keep buckets narrow where clusters differ most.
     leading = frame.axes[: frame.stage_axes[0]]
     hashes = [
@@ -78,13 +77,8 @@ def build_skeleton(
         SkeletonRound(bucket_width=width, epsilon=epsilon, representatives=found, outliers=left, size=found + left)
         for found, left in np.sum(counts, axis=0).tolist()
     ]
-    ends = np.cumsum([block_counts[-1].sum() for block_counts in counts])
-    parts = 1 if ends[-1] * d <= ONE_BLOCK_VALUES else block_count(int(ends[-1]), d)
-    borders = np.unique([0, *(ends.searchsorted(np.arange(1, parts + 1) * ends[-1] / parts) + 1)])
-    runs = [pieces[start:stop] for start, stop in pairwise(borders)]
-    blocks, sizes = zip(*engine.map(partial(_pack_run, store, frame), runs), strict=True)
-    discard(pieces)
-    return Points(blocks, sizes, frame), rounds
+    sizes = [int(block_counts[-1].sum()) for block_counts in counts]
+    return replace(packed_in_order(engine, store, frame, pieces, sizes), wide=points.wide), rounds
 
 
 def _project(block: Block, frame: Frame, hashes: _Hashes) -> np.ndarray:
@@ -157,11 +151,6 @@ def _condense(store: Store, plan: _Plan, ref: Ref[Block]) -> tuple[Ref[tuple[np.
     # Numbering by first member keeps the order of neighbours.
     firsts, elements = find_equal_rows(np.empty((len(rows), 0)), owners)
     return store.put(_means(block, rows, elements, len(firsts))), counts
-
-
-def _pack_run(store: Store, frame: Frame, run: Sequence[Ref[tuple[np.ndarray, np.ndarray]]]) -> tuple[Ref[Block], int]:
-    X, weights = (np.concatenate(column) for column in zip(*(piece.get() for piece in run), strict=True))
-    return store.put(pack(X, np.arange(len(X)), weights, frame)), len(X)
 
 
 @kernel

@@ -6,7 +6,19 @@ import numpy as np
 
 from clustering.kmeans.compiling import kernel, step
 from clustering.kmeans.frame import Frame
-from clustering.kmeans.vectors import HAS_WIDE_REGISTERS, LANES, add_product, fill, load, maximum, root, store, subtract
+from clustering.kmeans.vectors import (
+    HAS_WIDE_REGISTERS,
+    LANES,
+    add_product,
+    fill,
+    interleave,
+    load,
+    maximum,
+    minimum,
+    root,
+    store,
+    subtract,
+)
 
 FAR = 1e30
 """A finite float32 whose square is infinite."""
@@ -27,19 +39,53 @@ def new_tiles(groups: int, width: int) -> np.ndarray:
 @kernel
 def to_tiles(X: np.ndarray, rows: np.ndarray, frame: Frame) -> np.ndarray:
     """`X[rows]` as (groups, d, LANES) in the frame's coordinates. The last row repeats to fill its group."""
-    d, origin, scale = X.shape[1], frame.origin, frame.scale
-    tiles = new_tiles((len(rows) + LANES - 1) // LANES, d)
-    turned = np.empty((d, LANES), X.dtype)
+    d = X.shape[1]
+    tiles, squares = new_tiles((len(rows) + LANES - 1) // LANES, d), new_tiles(2, LANES if d >= LANES else 0)
+    turned = np.empty((d if d < LANES else 0, LANES), X.dtype)
     for group in range(len(tiles)):
-        for lane in range(LANES):
-            row = np.uint64(rows[min(group * LANES + lane, len(rows) - 1)])
-            for j in range(d):
-                turned[j, lane] = X[row, j]
-        for j in range(d):
-            shift = origin[j]
-            for lane in range(LANES):
-                tiles[group, j, lane] = min(max((turned[j, lane] - shift) * scale, -FAR), FAR)
+        if d < LANES:
+            _fill_by_values(tiles[group], X, rows[group * LANES :], frame, turned)
+        else:
+            _fill_by_squares(tiles[group], X, rows[group * LANES :], frame, squares)
     return tiles
+
+
+@step
+def _in_frame(x: Any, origin: Any, scale: float) -> Any:
+    moved = subtract(add_product(fill(0.0), x, 1.0), origin)
+    return minimum(maximum(add_product(fill(0.0), moved, scale), -FAR), FAR)
+
+
+@step
+def _fill_by_values(tile: np.ndarray, X: np.ndarray, rows: np.ndarray, frame: Frame, turned: np.ndarray) -> None:
+    for lane in range(LANES):
+        row = np.uint64(rows[min(lane, len(rows) - 1)])
+        for j in range(len(tile)):
+            turned[j, lane] = X[row, j]
+    for j in range(len(tile)):
+        store(tile, j, _in_frame(load(turned, j), frame.origin[j], frame.scale))
+
+
+@step
+def _fill_by_squares(tile: np.ndarray, X: np.ndarray, rows: np.ndarray, frame: Frame, squares: np.ndarray) -> None:
+    for wanted in range(0, len(tile), LANES):
+        start = min(wanted, len(tile) - LANES)  # The last square overlaps the one before.
+        origin = load(frame.origin[start:], 0)
+        for lane in range(LANES):
+            row = X[rows[min(lane, len(rows) - 1)]]
+            store(squares[0], lane, _in_frame(load(row[start:], 0), origin, frame.scale))
+        _transpose(squares, tile[start:])
+
+
+@step
+def _transpose(squares: np.ndarray, target: np.ndarray) -> None:
+    """Five perfect shuffles of the first square's halves turn it over its diagonal."""
+    for turn in range(5):
+        source, result = squares[turn % 2], squares[1 - turn % 2] if turn < 4 else target
+        for at in range(LANES // 2):
+            first, second = interleave(load(source, at), load(source, at + LANES // 2))
+            store(result, 2 * at, first)
+            store(result, 2 * at + 1, second)
 
 
 @step

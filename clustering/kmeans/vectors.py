@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
+from numba.core.typing import signature
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
@@ -47,11 +48,11 @@ def _lanewise(emit: Callable[..., ir.Value], operands: Sequence[types.Type], res
     """The signature and code of an operation whose operands are brought to the first one's type."""
     kind = operands[0] if isinstance(operands[0], Vector) else Vector(operands[0])
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
-        pairs = zip(values, signature.args, strict=True)
+    def generate(context: Any, builder: ir.IRBuilder, typed: Any, values: Sequence[ir.Value]) -> ir.Value:
+        pairs = zip(values, typed.args, strict=True)
         return emit(builder, *(_as_vector(context, builder, value, given, kind) for value, given in pairs))
 
-    return (result or kind)(*operands), generate
+    return signature(kind if result is None else result, *operands), generate
 
 
 def _call(builder: ir.IRBuilder, name: str, result: ir.Type, vector: ir.Value) -> ir.Value:
@@ -129,6 +130,18 @@ def minimum(_: Any, x: Any, y: Any) -> Any:
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
     return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), [x, y])
+
+
+@intrinsic
+def interleave(_: Any, x: Any, y: Any) -> Any:
+    """The lanes of x and y in turns, as two vectors."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+        turns = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        masks = (ir.Constant(ir.VectorType(_INDEX, LANES), half) for half in (turns[:LANES], turns[LANES:]))
+        return cgutils.pack_array(builder, [builder.shuffle_vector(x, y, mask) for mask in masks])
+
+    return _lanewise(emit, [x, y], types.UniTuple(x, 2))
 
 
 @intrinsic
