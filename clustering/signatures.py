@@ -69,6 +69,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.refining:_cheapest_partners": (TILES, MATRIX, VALUES),
         "kmeans.refining:_join": (MATRIX, VALUES, INDICES, INDICES, int64),
         "analysis.kernels:products_to_distances": (MATRIX, VALUES, VALUES),
+        "analysis.kernels:distance_sums": (MATRIX, float64[:, :, ::1], VALUES),
         "analysis.kernels:count_below": (VALUES, VALUES),
         "analysis.kernels:code_totals": (uint8[:, ::1], INDICES, INDICES, VALUES),
         "analysis.rule_search:_best_steps": (MATRIX, MATRIX, INDICES, boolean[::1], float64, float64),

@@ -15,8 +15,8 @@ from clustering.analysis.flows import inherit_colors
 from clustering.analysis.geometry import Geometry, write_geometry
 from clustering.analysis.moments import sample_sd
 from clustering.analysis.passes import Clusters, Measures, measure, tally
-from clustering.analysis.profiles import bin_sample, build_profile
-from clustering.analysis.records import Extremes, Frame, Profile, RunInfo, SolutionSummary
+from clustering.analysis.profiles import build_profile, measure_shapes
+from clustering.analysis.records import Binned, Extremes, Frame, Profile, RunInfo, SolutionSummary
 from clustering.analysis.result import Result
 from clustering.analysis.rule_search import find_rules
 from clustering.analysis.rules import Rule, spell_rules, try_rules
@@ -93,9 +93,10 @@ def _write_portraits(
 ) -> tuple[list[str], list[str], list[Rule]]:
     """Write the profiles, and return each cluster's name, sentence and rule."""
     sample, population = Sample.gather(measures.pieces, clusters.strata), storage.load_arrays(run, Profile)
-    profile = build_profile(measures.moments, sample, info.unit_weight, population)
+    shapes = measure_shapes(sample, info, storage.load_arrays(run, Frame).edges)
+    profile = build_profile(measures.moments, shapes, sample.strata, info.unit_weight, population)
     storage.save_arrays(part, profile)
-    storage.save_arrays(part, bin_sample(sample, storage.load_arrays(run, Frame)))
+    storage.save_arrays(part, Binned(shapes.bins, sample.labels, sample.weight))
     names, descriptions = describe_clusters(profile, population, sample, info)
     return names, descriptions, find_rules(sample, profile, population, info)
 

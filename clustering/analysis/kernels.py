@@ -1,12 +1,17 @@
 """The loops over rows. All sums are float64, in an order that depends on the rows alone; labels are from 0."""
 
+from typing import Any
+
 import numpy as np
 
 from clustering.analysis.records import NO_BIN
-from clustering.kmeans.compiling import kernel, reordered_step
+from clustering.kmeans.compiling import kernel, reordered_step, step
 from clustering.kmeans.tallies import squared_gap
+from clustering.kmeans.tiles import add_squared_gap
+from clustering.kmeans.vectors import LANES, add_product, fill, lane_sum, load, root, store
 
 RULE_CHUNK = 1024
+COLUMNS_AT_ONCE = 12
 ROUNDING = 1e-14
 
 
@@ -100,6 +105,31 @@ def products_to_distances(products: np.ndarray, lengths: np.ndarray, other_lengt
 
 
 @kernel
+def distance_sums(X: np.ndarray, members: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(m,) each row's weighted sum of distances to (groups, d, LANES) members."""
+    sums = np.zeros((len(X) + 1, LANES))
+    for group in range(len(members)):
+        _add_distances(X, members[group], load(weight, group), sums)
+    totals = np.empty(len(X))
+    for row in range(len(X)):
+        totals[row] = lane_sum(load(sums, row))
+    return totals
+
+
+@step
+def _add_distances(X: np.ndarray, tile: np.ndarray, weight: Any, sums: np.ndarray) -> None:
+    """Two rows share each load."""
+    for row in range(0, len(X), 2):
+        first, second = X[row], X[min(row + 1, len(X) - 1)]
+        to_first = to_second = fill(0.0)
+        for j in range(len(first)):
+            x = load(tile, j)
+            to_first, to_second = add_squared_gap(to_first, x, first[j]), add_squared_gap(to_second, x, second[j])
+        store(sums, row, add_product(load(sums, row), weight, root(to_first)))
+        store(sums, row + 1, add_product(load(sums, row + 1), weight, root(to_second)))
+
+
+@kernel
 def smallest_by_label(keys: np.ndarray, labels: np.ndarray, k: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's smallest keys and their positions, both (k, count), padded with infinity and -1."""
     smallest = np.full((k, count), np.inf)
@@ -138,8 +168,8 @@ def count_below(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     codes = np.empty(len(values), np.uint8)
     for row, value in enumerate(values):
         code = np.uint64(0)
-        for step in (128, 64, 32, 16, 8, 4, 2, 1):
-            code += np.uint64(step * (cuts[code + np.uint64(step - 1)] < value))
+        for stride in (128, 64, 32, 16, 8, 4, 2, 1):
+            code += np.uint64(stride * (cuts[code + np.uint64(stride - 1)] < value))
         codes[row] = code
     return codes
 
@@ -148,9 +178,11 @@ def count_below(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
 def code_totals(codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """(columns, 256) weight of these rows at each code of `codes`, which is (all columns, m) uint8."""
     totals = np.zeros((len(columns), 256))
-    for row in rows:
-        for place, column in enumerate(columns):
-            totals[place, codes[column, row]] += weight[row]
+    # A few columns at a time keep each other's additions busy, and stay in the cache.
+    for start in range(0, len(columns), COLUMNS_AT_ONCE):
+        for row in rows:
+            for place in range(start, min(start + COLUMNS_AT_ONCE, len(columns))):
+                totals[place, codes[columns[place], row]] += weight[row]
     return totals
 
 

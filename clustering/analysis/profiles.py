@@ -1,27 +1,64 @@
 """Profiles in the user's own units: exact moments from all rows, quartiles and histograms from the sample."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from clustering.analysis.histograms import MOST_BINS, choose_edges
 from clustering.analysis.kernels import find_bins
 from clustering.analysis.moments import Moments, sample_sd
-from clustering.analysis.records import Binned, Frame, Profile
-from clustering.analysis.sample import Sample, weighted_quantiles
+from clustering.analysis.records import Profile, RunInfo
+from clustering.analysis.sample import Sample, Strata, weighted_quantiles
+from clustering.engines.sharing import side_by_side
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
+STRIP_CELLS_PER_CLUSTER = 50_000
 
 
-def build_profile(moments: Moments, sample: Sample, unit_weight: float, population: Profile | None) -> Profile:
+class Shapes(NamedTuple):
+    """What the sample tells of the numeric columns. Each array's first axis runs over those."""
+
+    quartiles: np.ndarray
+    """(columns, k, 3)"""
+    edges: np.ndarray
+    """Of the histograms, padded with NaN."""
+    bins: np.ndarray
+    """(columns, m)"""
+
+
+def measure_shapes(sample: Sample, info: RunInfo, edges: np.ndarray | None) -> Shapes:
+    """In strips of columns that stay in the cache. Without `edges`, the sample is of all rows, and chooses them."""
+    width, weight = len(info.numbers), sample.weight / info.unit_weight
+    shapes = Shapes(
+        np.empty((width, sample.k, len(QUARTILES))),
+        np.full((width, MOST_BINS + 1), np.nan) if edges is None else edges.copy(),
+        np.empty((width, len(sample)), np.uint8),
+    )
+
+    def fill_in(strip: slice) -> None:
+        values, ranked = sample.numbers(strip), None
+        if edges is None:
+            ranked = np.sort(values, axis=1)
+            for own, chosen in zip(shapes.edges[strip], map(choose_edges, ranked), strict=True):
+                own[: len(chosen)] = chosen
+        shapes.bins[strip] = find_bins(values, shapes.edges[strip])
+        for label, span in enumerate(map(sample.span, range(sample.k))):
+            shapes.quartiles[strip, label] = weighted_quantiles(values[:, span], weight[span], QUARTILES, ranked)
+
+    step = max(1, STRIP_CELLS_PER_CLUSTER * max(sample.k, 4) // len(sample))
+    side_by_side(fill_in, [slice(start, start + step) for start in range(0, width, step)])
+    return shapes
+
+
+def build_profile(
+    moments: Moments, shapes: Shapes, strata: Strata, unit_weight: float, population: Profile | None
+) -> Profile:
     """Without a population, this is the population's own profile."""
 
     def where_known(values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.where(moments.count > 0, values, np.nan))
 
-    quartiles = np.empty((len(QUARTILES), *moments.mean.shape))
-    for label in range(sample.k):
-        span = sample.span(label)
-        quartiles[:, label] = weighted_quantiles(
-            sample.numbers[:, span], sample.weight[span] / unit_weight, QUARTILES
-        ).T
+    quartiles = shapes.quartiles.T
     effect = np.zeros_like(moments.mean)
     if population:
         effect = (moments.mean - population.mean) / np.where(population.sd > 0, population.sd, np.inf)
@@ -35,9 +72,5 @@ def build_profile(moments: Moments, sample: Sample, unit_weight: float, populati
         median=quartiles[1],
         q3=quartiles[2],
         effect=where_known(effect),
-        level_share=moments.level_weight / sample.strata.weight[:, None],
+        level_share=moments.level_weight / strata.weight[:, None],
     )
-
-
-def bin_sample(sample: Sample, frame: Frame) -> Binned:
-    return Binned(find_bins(sample.numbers, frame.edges.copy()), sample.labels, sample.weight)

@@ -33,9 +33,11 @@ class Coded:
         self.is_category = np.repeat([False, True, False], [n_numbers, n_categories, len(self.cyclic)])
         self.codes = np.zeros((len(self.is_category), len(sample)), np.uint8)
         self.codes[n_numbers : self.n_features] = sample.levels[:n_categories]
-        self.cuts = {at: _choose_cuts(sample.numbers[at]) for at in {*wanted, *self.cyclic} if at < n_numbers}
-        for at, cuts in self.cuts.items():
-            self.codes[at] = count_below(np.append(cuts[:, 0], np.full(CODES - len(cuts), np.inf)), sample.numbers[at])
+        self.cuts: dict[int, np.ndarray] = {}
+        for at in {*wanted, *self.cyclic}.intersection(range(n_numbers)):
+            values = sample.numbers(at)
+            self.cuts[at] = cuts = _choose_cuts(values)
+            self.codes[at] = count_below(np.append(cuts[:, 0], np.full(CODES - len(cuts), np.inf)), values)
         for column, at in enumerate(self.cyclic, self.n_features):
             count = len(self.cuts[at])
             self.codes[column] = (self.codes[at].astype(np.int64) - count // 2) % count

@@ -15,6 +15,7 @@ import pyarrow as pa
 from clustering.analysis.blocks import level_codes, number_values, row_numbers, row_weights
 from clustering.analysis.kernels import rows_by_label
 from clustering.analysis.records import RunInfo
+from clustering.engines.sharing import side_by_side
 from clustering.engines.store import Ref
 from clustering.recipes.prepared import PreparedBlock
 from clustering.sources.packing import take
@@ -72,8 +73,18 @@ class Piece:
         priority = priorities(block, info.seed)
         near = np.flatnonzero(priority <= strata.threshold.max())
         chosen = near[priority[near] <= strata.threshold[labels[near]]]
-        profile = block.profile if len(chosen) == len(labels) else take(block.profile, chosen)
-        numbers = np.array([number_values(profile, name) for name in info.numbers])
+        numbers = np.empty((len(info.numbers), len(chosen)))
+
+        def fill_in(at: int) -> None:
+            number_values(block.profile, info.numbers[at]).take(chosen, out=numbers[at], mode="clip")
+
+        side_by_side(fill_in, range(len(numbers)), len(chosen))
+        categories = block.profile.select([category.name for category in info.categories])
+        levels = (
+            level_codes(take(categories, chosen), info.categories)
+            if info.categories
+            else np.empty((0, len(chosen)), np.uint8)
+        )
         return cls(
             row_numbers(block, chosen),
             labels[chosen],
@@ -81,8 +92,8 @@ class Piece:
             priority[chosen],
             simplified[chosen],
             block.X.take(chosen, axis=0),
-            numbers.reshape(len(info.numbers), len(chosen)).T,
-            level_codes(profile, info.categories).T,
+            numbers.T,
+            levels.T,
             block.ids.take(block.kept[chosen]),
         )
 
@@ -132,10 +143,10 @@ class Sample:
     def X(self) -> np.ndarray:
         return self._column("X").astype(np.float64, copy=False)
 
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        """(numeric columns, m)"""
-        return self._joined["numbers"].T.take(self._places, axis=1)
+    def numbers(self, columns: slice | int) -> np.ndarray:
+        """(those numeric columns, m), or (m,) for one."""
+        pieces = [piece.numbers.T[columns] for piece in self._joined.pieces]
+        return (np.concatenate(pieces, axis=-1) if len(pieces) > 1 else pieces[0]).take(self._places, -1, mode="clip")
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -180,10 +191,17 @@ class Sample:
         return self.thin(np.maximum(1, (rows * shares).astype(np.int64)))
 
 
-def weighted_quantiles(values: np.ndarray, weight: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(columns, levels) from (columns, m) values, without NaNs. Whole weights give NumPy's of the repeated rows."""
-    ranked = np.sort(values, axis=1)
-    last = np.maximum(np.count_nonzero(~np.isnan(ranked), axis=1, keepdims=True) - 1, 0)
+def weighted_quantiles(
+    values: np.ndarray, weight: np.ndarray, levels: np.ndarray, ranked: np.ndarray | None = None
+) -> np.ndarray:
+    """(columns, levels) from (columns, m) values, without NaNs. Whole weights give NumPy's of the repeated rows.
+
+    `ranked` are the values in rising order, if they are at hand.
+    """
+    ranked = np.sort(values, axis=1) if ranked is None else ranked
+    last = np.full((len(ranked), 1), ranked.shape[1] - 1)
+    if np.isnan(ranked[:, -1]).any():
+        last = np.maximum(last - np.count_nonzero(np.isnan(ranked), axis=1, keepdims=True), 0)
     # Sorting is ten times as quick as finding the order, which equal weights do not need.
     reached = np.cumsum(weight[np.argsort(values, axis=1)] if np.ptp(weight) else weight[None], axis=1)
     position = np.maximum(np.take_along_axis(reached, last, axis=1) - 1, 0) * levels

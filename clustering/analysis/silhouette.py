@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustering.analysis.distances import chunks, pair_distances, silhouette_of
+from clustering.analysis.distances import pair_distances, silhouette_of, weighted_distance_sums
+from clustering.analysis.kernels import squared_distances_to
 from clustering.analysis.sample import Sample, weighted_quantiles
-from clustering.engines.sharing import side_by_side
 
 MOST_EXACT_ROWS = 10_000
 MOST_EXACT_WORK = 1e10
@@ -86,16 +86,16 @@ def _row_silhouettes(
 def _distance_sums(X: np.ndarray, reference: Sample, label: int, spread: Spread) -> np.ndarray:
     """Each row's weighted sum of distances to the rows of one cluster."""
     span = reference.span(label)
-    members, weight = reference.X[span] - spread.means[label], reference.weight[span]
-    centered = X - spread.means[label]
-    pieces = (centered[chunk] for chunk in chunks(len(X), len(members)))
-    sums = np.concatenate(side_by_side(lambda piece: pair_distances(piece, members) @ weight, pieces))
+    members, weight = reference.X[span], reference.weight[span]
+    sums = weighted_distance_sums(X, members, weight)
     if reference.whole[label]:
         return sums
     # A sample that is too wide or too narrow shows it in its radius. Near the mean that is the whole error.
     radius = spread.radius[label]
-    missed = radius * weight.sum() - np.linalg.norm(members, axis=1) @ weight
-    reach = np.hypot(np.linalg.norm(centered, axis=1), radius)
+    of_members, of_rows = (
+        squared_distances_to(A, np.full(len(A), label, np.int32), spread.means) for A in (members, X)
+    )
+    missed, reach = radius * weight.sum() - np.sqrt(of_members) @ weight, np.sqrt(of_rows + radius**2)
     return np.maximum(0, sums + missed * radius / np.where(reach > 0, reach, 1))
 
 

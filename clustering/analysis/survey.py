@@ -1,6 +1,7 @@
 """Looks once at all rows of a run, for what its solutions share: the population's profile, levels and rulers."""
 
 import hashlib
+import operator
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,10 +15,10 @@ import pyarrow as pa
 
 from clustering.analysis import storage
 from clustering.analysis.blocks import row_weights
-from clustering.analysis.histograms import MOST_BINS, bin_shares, choose_edges
-from clustering.analysis.kernels import find_bins
+from clustering.analysis.histograms import MOST_BINS, as_shares
+from clustering.analysis.kernels import code_totals
 from clustering.analysis.moments import Moments
-from clustering.analysis.profiles import build_profile
+from clustering.analysis.profiles import build_profile, measure_shapes
 from clustering.analysis.projection import choose_map, principal_axes
 from clustering.analysis.records import Category, Frame, RunInfo
 from clustering.analysis.sample import Piece, Sample, Strata, priorities
@@ -147,23 +148,15 @@ def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Pat
     sample = Sample.gather(pieces, strata)
     few = sample.thin(AXIS_ROWS)
     tasks: list[Callable[[], Any]] = [
-        partial(_histograms, sample),
         partial(principal_axes, few.X, few.weight),
-        partial(build_profile, moments, sample, info.unit_weight, None),
+        partial(measure_shapes, sample, info, None),
     ]
-    (edges, overall), principal, profile = side_by_side(lambda task: task(), tasks, sample.numbers.size // 4)
+    principal, shapes = side_by_side(operator.call, tasks, len(sample) * len(info.numbers) // 4)
     origin, axes, titles = choose_map(principal, info.fitted)
-    storage.save_arrays(part, profile)
-    storage.save_arrays(part, Frame(origin, axes, np.array(titles), principal.extents, edges, overall))
-
-
-def _histograms(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """`Frame.edges` and `Frame.overall`."""
-    edges = np.full((len(sample.numbers), MOST_BINS + 1), np.nan)
-    for column, values in enumerate(sample.numbers):
-        chosen = choose_edges(values)
-        edges[column, : len(chosen)] = chosen
-    overall = np.zeros((len(edges), MOST_BINS))
-    for column, bins in enumerate(find_bins(sample.numbers, edges)):
-        overall[column] = bin_shares(bins, sample.labels, sample.weight, 1, MOST_BINS)[0]
-    return edges, overall
+    overall = code_totals(shapes.bins, np.arange(len(shapes.bins)), np.arange(len(sample)), sample.weight)[
+        :, :MOST_BINS
+    ]
+    storage.save_arrays(part, build_profile(moments, shapes, strata, info.unit_weight, None))
+    storage.save_arrays(
+        part, Frame(origin, axes, np.array(titles), principal.extents, shapes.edges, as_shares(overall))
+    )

@@ -47,7 +47,7 @@ def describe_clusters(
         if column.kind == "category":
             found = _level_traits(column.name, short[column.name], profile, population, info)
         elif column.cycle:
-            values = sample.numbers[places[column.name]]
+            values = sample.numbers(places[column.name])
             found = _cycle_traits(column.name, short[column.name], column.cycle, values, sample)
         else:
             continue

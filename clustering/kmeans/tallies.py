@@ -4,15 +4,18 @@ A row of totals holds the weighted sum of `x - center`, then the columns below. 
 are counted, and a block reports only the clusters that it touched.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clustering.kmeans.blocks import Block, read_row
 from clustering.kmeans.compiling import kernel, reordered_step, step
+from clustering.kmeans.vectors import LANES, add, add_product, fill, lane_sum, load, subtract
 
 ERROR, WEIGHT, MEMBERS = -3, -2, -1
 EXTRA_COLUMNS = 3
+FEWEST_AT_ONCE = 3
 
 
 class Tally(NamedTuple):
@@ -31,20 +34,83 @@ def tally(block: Block, centers: np.ndarray, old_labels: np.ndarray, labels: np.
     Points with a negative label are left out.
     """
     (k, d), old, new = centers.shape, old_labels.ravel(), labels.ravel()
-    rows, count, moved = np.empty(len(block.weights), np.uint32), 0, 0
-    for row in range(len(rows)):
-        changed = old[row] != new[row]
-        rows[np.uint64(count)] = row
-        count += (changed | afresh) & (new[row] >= 0)
-        moved += changed
-    slots = np.zeros(k, np.int64)
+    rows, slots = np.empty(len(block.weights), np.uint32), np.zeros(k, np.int64)
+    count, moved = _list_rows(old, new, afresh, rows)
     for row in rows[:count]:
         slots[new[row]] = 1
         slots[new[row] if afresh else old[row]] = 1
     clusters = number_marked(slots)
-    changes = np.zeros((len(clusters), d + EXTRA_COLUMNS))
-    _count_rows(block, centers, rows[:count], old, new, afresh, slots, changes, np.empty(d))
+    changes, x = np.zeros((len(clusters), d + EXTRA_COLUMNS)), np.empty(max(d, LANES))
+    if afresh and count == len(rows) and not len(block.exact):
+        count = _count_tiles(block, centers, new, slots, changes, x, rows)
+    _count_rows(block, centers, rows[:count], old, new, afresh, slots, changes, x[:d])
     return Tally(clusters, changes, moved)
+
+
+@step
+def _list_rows(old: np.ndarray, new: np.ndarray, afresh: bool, rows: np.ndarray) -> tuple[int, int]:
+    """Put the rows to count in `rows`. Return their number, and that of the rows whose label changed."""
+    count = moved = 0
+    for start in range(0, len(rows), LANES):
+        differences = 0
+        for row in range(np.uint64(start), np.uint64(start) + np.uint64(LANES)):
+            differences |= old[row] ^ new[row]
+        for row in range(np.uint64(start), np.uint64(min(start + LANES, len(rows)) if differences or afresh else 0)):
+            changed = old[row] != new[row]
+            rows[np.uint64(count)] = row
+            count += (changed | afresh) & (new[row] >= 0)
+            moved += changed
+    return count, moved
+
+
+@step
+def _count_tiles(
+    block: Block,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    slots: np.ndarray,
+    changes: np.ndarray,
+    weights: np.ndarray,
+    others: np.ndarray,
+) -> int:
+    """Count at once the rows of a group that share a cluster, as reading one row from a tile is slow.
+
+    Put the rest in `others`, and return their number.
+    """
+    n_others, n_groups = 0, len(block.weights) // LANES
+    for group in range(n_groups):
+        start, pending = group * LANES, (1 << LANES) - 1
+        while pending:
+            label, members, n_members = labels[start + trailing_zeros(pending)], 0, 0
+            for lane in range(LANES):
+                is_member = labels[np.uint64(start + lane)] == label
+                weights[lane] = block.weights[np.uint64(start + lane)] * is_member
+                members, n_members = members | int(is_member) << lane, n_members + is_member
+            pending &= ~members
+            if n_members >= FEWEST_AT_ONCE:
+                _count_lanes(block.tiles[group], centers[label], load(weights, 0), n_members, changes[slots[label]])
+                continue
+            # The group is mixed, as most are among many centres.
+            members, pending = members | pending, 0
+            while members:
+                others[n_others] = start + trailing_zeros(members)
+                members, n_others = members & members - 1, n_others + 1
+    for row in range(n_groups * LANES, len(block.weights)):
+        others[n_others] = row
+        n_others += 1
+    return n_others
+
+
+@step
+def _count_lanes(tile: np.ndarray, center: np.ndarray, weights: Any, n_members: int, totals: np.ndarray) -> None:
+    squared = zero = fill(0.0)
+    for j in range(len(center)):
+        gap = subtract(add(zero, load(tile, j)), center[j])
+        totals[j] += lane_sum(add_product(zero, weights, gap))
+        squared = add_product(squared, gap, gap)
+    totals[ERROR] += lane_sum(add_product(zero, weights, squared))
+    totals[WEIGHT] += lane_sum(weights)
+    totals[MEMBERS] += n_members
 
 
 @kernel

@@ -9,6 +9,7 @@ from clustering.kmeans.frame import Frame
 from clustering.kmeans.vectors import (
     HAS_WIDE_REGISTERS,
     LANES,
+    add,
     add_product,
     fill,
     interleave,
@@ -52,7 +53,7 @@ def to_tiles(X: np.ndarray, rows: np.ndarray, frame: Frame) -> np.ndarray:
 
 @step
 def _in_frame(x: Any, origin: Any, scale: float) -> Any:
-    moved = subtract(add_product(fill(0.0), x, 1.0), origin)
+    moved = subtract(add(fill(0.0), x), origin)
     return minimum(maximum(add_product(fill(0.0), moved, scale), -FAR), FAR)
 
 
