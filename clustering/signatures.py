@@ -45,7 +45,7 @@ SHARES: list[dict[str, tuple[Any, ...]]] = [
         "kmeans.tallies:tally": (BLOCK, MATRIX, LANE_LABELS, LANE_LABELS, boolean),
         "kmeans.tallies:row_errors": (BLOCK, MATRIX, LANE_LABELS),
         "kmeans.blocks:read_rows": (BLOCK, INDICES),
-        "kmeans.splitting:_tally_tried": (BLOCK, LANE_LABELS, LABELS, MATRIX),
+        "kmeans.splitting:_tally_tried": (BLOCK, LANE_LABELS, LABELS, MATRIX, boolean),
         "kmeans.splitting:_offsets": (TALLY, int64),
         "kmeans.transfers:_transfer": (BLOCK, LABELS, MATRIX, VALUES),
         "analysis.kernels:rows_by_label": (LABELS, int64),

@@ -1,16 +1,11 @@
 """BLAS sums change with the thread count, so all our linear algebra runs on one thread per task."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 
 import numpy  # noqa: F401  (the controller sees only the libraries that are loaded)
 from threadpoolctl import ThreadpoolController
-
-_lock = threading.Lock()
-_limit = ExitStack()
-_holders = 0
 
 
 @cache
@@ -18,18 +13,28 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+class _SharedLimit:
+    """A class, since each pass enters it: a generator would take several times as long."""
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._holders = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._limit.enter_context(_controller().limit(limits=1))
+            self._holders += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._limit.close()
+
+
+_limit = _SharedLimit()
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
     """Hold the process-wide limit until the last thread that asked for it leaves."""
-    global _holders
-    with _lock:
-        if _holders == 0:
-            _limit.enter_context(_controller().limit(limits=1))
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _limit.close()
+    return _limit

@@ -1,9 +1,8 @@
 """Lets a task that works for seconds on end notice that its engine was cancelled."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -23,13 +22,11 @@ def current_check() -> Callable[[], None]:
     return _check.get()
 
 
-@contextmanager
-def cancelled_by(check: Callable[[], None]) -> Iterator[None]:
-    token = _check.set(check)
-    try:
-        yield
-    finally:
-        _check.reset(token)
+def cancellable(check: Callable[[], None], call: Callable[..., R], *arguments: object) -> R:
+    """Call it in a context of its own, in which `stop_if_cancelled` calls `check`."""
+    context = copy_context()
+    context.run(_check.set, check)
+    return context.run(call, *arguments)
 
 
 def unless_cancelled(call: Callable[[], R]) -> R:

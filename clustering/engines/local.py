@@ -11,9 +11,9 @@ from joblib import cpu_count
 
 from clustering.engines.base import Engine, new_store
 from clustering.engines.blas import one_blas_thread
-from clustering.engines.cancelling import cancelled_by, current_check
+from clustering.engines.cancelling import cancellable, current_check
 from clustering.engines.memory import let_malloc_reuse_memory
-from clustering.engines.sharing import helped_by
+from clustering.engines.sharing import offer_help
 from clustering.engines.tree import Subtree, merge_all
 
 T = TypeVar("T")
@@ -40,10 +40,12 @@ class LocalEngine(Engine):
 
     def map(self, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
         with one_blas_thread():
-            return list(self._results(task, items))
+            return [self._run(task, items[0])] if len(items) == 1 else list(self._results(task, items))
 
     def reduce(self, task: Callable[[T], R], items: Sequence[T], merge: Callable[[R, R], R]) -> R:
         with one_blas_thread():
+            if len(items) == 1:
+                return self._run(task, items[0])
             return merge_all((Subtree(at, 1, value) for at, value in enumerate(self._results(task, items))), merge)
 
     def spread(self, job: Callable[[Engine, T], R], items: Sequence[T]) -> Iterator[R]:
@@ -64,8 +66,11 @@ class LocalEngine(Engine):
 
     def _run(self, task: Callable[[T], R], item: T) -> R:
         self.raise_if_cancelled()
-        with cancelled_by(self.raise_if_cancelled), helped_by(self._submit, self.slots - 1):
-            return task(item)
+        return cancellable(self.raise_if_cancelled, self._with_help, task, item)
+
+    def _with_help(self, task: Callable[[T], R], item: T) -> R:
+        offer_help(self._submit, self.slots - 1)
+        return task(item)
 
     def _submit(self, call: Callable[[], R]) -> Future[R]:
         self._pool = self._pool or ThreadPoolExecutor(self.slots, thread_name_prefix="clustering")

@@ -1,9 +1,9 @@
 """Lets a task share its work with the cores that its engine leaves idle, as it does on a table of one block."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, TypeVar
@@ -19,13 +19,9 @@ LEAST_VALUES = 8192
 _spare: ContextVar[tuple[Lender, int] | None] = ContextVar("spare", default=None)
 
 
-@contextmanager
-def helped_by(lender: Lender, threads: int) -> Iterator[None]:
-    token = _spare.set((lender, threads))
-    try:
-        yield
-    finally:
-        _spare.reset(token)
+def offer_help(lender: Lender, threads: int) -> None:
+    """For the rest of this context."""
+    _spare.set((lender, threads))
 
 
 def has_helpers() -> bool:

@@ -1,5 +1,6 @@
 """Greedy k-means++ (Arthur and Vassilvitskii, 2007) on one block: of a few draws, keep the one that helps most."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,15 @@ class _Field(NamedTuple):
     masses: np.ndarray
 
 
-def greedy_seeds(block: Block, frame: Frame, k: int, rng: np.random.Generator) -> np.ndarray:
+def greedy_draws(k: int, rng: np.random.Generator) -> np.ndarray:
+    """(k, trials) in (0, 1]."""
+    return 1 - rng.random((k, AT_ONCE * -(-int(2 + log(k)) // AT_ONCE)))
+
+
+def greedy_seeds(block: Block, frame: Frame, draws: np.ndarray) -> np.ndarray:
     """k of the block's points. They repeat only where float32 tells no more apart; `lloyd` mends that."""
-    trials = AT_ONCE * -(-int(2 + np.log(k)) // AT_ONCE)
-    tiles = rough_tiles(block.tiles, frame, k * trials)
-    return read_rows(block, _choose(tiles, block.weights / block.weights.max(), 1 - rng.random((k, trials))))
+    tiles = rough_tiles(block.tiles, frame, draws.size)
+    return read_rows(block, _choose(tiles, block.weights / block.weights.max(), draws))
 
 
 @kernel

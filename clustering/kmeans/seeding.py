@@ -13,7 +13,7 @@ from clustering.kmeans.arranging import arrange, array_blocks
 from clustering.kmeans.assigning import assign, blank_memo
 from clustering.kmeans.blocks import Block, Points, read_rows
 from clustering.kmeans.frame import Frame
-from clustering.kmeans.greedy import greedy_seeds
+from clustering.kmeans.greedy import greedy_draws, greedy_seeds
 from clustering.kmeans.options import Seeding
 from clustering.kmeans.pruning import CenterTable, Pruning, lay_out
 from clustering.kmeans.refining import breathe
@@ -59,15 +59,15 @@ def seed(
         X = _recluster(*_draw_by_error(engine, points, k, PARALLEL_ROUNDS, draws, pruning, rng), k, pruning, rng)
     elif len(points.blocks) == 1:
         # One task can take every point as a candidate.
-        X = engine.map(partial(_seed_block, points.frame, k, int(rng.integers(2**63))), points.blocks)[0]
+        X = engine.map(partial(_seed_block, points.frame, greedy_draws(k, rng)), points.blocks)[0]
     else:
         draws = max(MIN_DRAWS, k // ROUNDS, min(k, int(CANDIDATE_SHARE * points.count) // ROUNDS))
         X = _recluster(*_draw_by_error(engine, points, k, ROUNDS, draws, pruning, rng), k, pruning, rng, BREATHS)
-    return X[np.arange(k) % len(X)]
+    return X if len(X) == k else X[np.arange(k) % len(X)]
 
 
-def _seed_block(frame: Frame, k: int, entropy: int, block: Ref[Block]) -> np.ndarray:
-    return greedy_seeds(block.get(), frame, k, np.random.default_rng(entropy))
+def _seed_block(frame: Frame, draws: np.ndarray, block: Ref[Block]) -> np.ndarray:
+    return greedy_seeds(block.get(), frame, draws)
 
 
 def _recluster(
@@ -78,7 +78,7 @@ def _recluster(
         return X
     alone = LocalEngine(1)
     points = arrange(alone, array_blocks(X, weights), parts=1).points
-    centers = greedy_seeds(points.blocks[0].get(), points.frame, k, rng)
+    centers = greedy_seeds(points.blocks[0].get(), points.frame, greedy_draws(k, rng))
     optima = breathe(alone, points, centers, breaths if len(X) > 2 * k else 0, RECLUSTER_RULE, pruning, rng)
     return min(optima, key=lambda descent: descent.cost).centers
 

@@ -34,16 +34,17 @@ def split(engine: Engine, points: Points, descent: Descent, count: int, rng: np.
     slots[tried] = np.arange(len(tried))
     middles, weights, d = means[tried], descent.weights[tried], means.shape[1]
 
-    def offsets_from(centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _offsets(engine.reduce(partial(_tally_block, slots, centers), visits, merge_tallies), len(centers))
+    def offsets_from(centers: np.ndarray, by_error: bool) -> tuple[np.ndarray, np.ndarray]:
+        totals = engine.reduce(partial(_tally_block, slots, centers, by_error), visits, merge_tallies)
+        return _offsets(totals, len(centers))
 
     # Weighted by their errors, a cluster's points lean towards a far group among them, if there is one.
-    lean, _ = offsets_from(middles)
+    lean, _ = offsets_from(middles, by_error=True)
     spread = np.sqrt(np.maximum(descent.errors[tried], 0) / weights / d)
     lean += NUDGE * spread[:, None] * rng.standard_normal(lean.shape)
     halves = np.concatenate([middles - lean, middles + lean])
     for _ in range(STEPS):
-        offsets, half_weights = offsets_from(halves)
+        offsets, half_weights = offsets_from(halves, by_error=False)
         halves += offsets
     first, second = halves.reshape(2, -1, d)
     gains = ((first - second) ** 2).sum(axis=1) * half_weights[: len(tried)] * (half_weights[len(tried) :] / weights)
@@ -63,25 +64,25 @@ def _offsets(totals: Tally, count: int) -> tuple[np.ndarray, np.ndarray]:
     return offsets, weights
 
 
-def _tally_block(slots: np.ndarray, centers: np.ndarray, visit: Visit) -> Tally:
+def _tally_block(slots: np.ndarray, centers: np.ndarray, by_error: bool, visit: Visit) -> Tally:
     block, memo = open_visit(visit)
-    return _tally_tried(block, memo.labels, slots, centers)
+    return _tally_tried(block, memo.labels, slots, centers, by_error)
 
 
 @kernel
-def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: np.ndarray) -> Tally:
+def _tally_tried(block: Block, labels: np.ndarray, slots: np.ndarray, centers: np.ndarray, by_error: bool) -> Tally:
     """The points of the clusters that have a slot, in one reading of the rows.
 
-    With a centre for each slot, they count by their errors. With two, each goes to the nearer.
+    `by_error`, each slot has one centre, and its points count by their errors. Else it has two, and the nearer wins.
     """
-    n_slots, d, flat = slots.max() + 1, centers.shape[1], labels.ravel()
+    n_slots, d, flat = len(centers) if by_error else len(centers) // 2, centers.shape[1], labels.ravel()
     places = np.zeros(len(centers), np.int64)
     for label in flat:
         if slots[label] >= 0:
             places[slots[label]] = places[slots[label] + len(centers) - n_slots] = 1
     touched = number_marked(places)
     changes = np.zeros((len(touched), d + EXTRA_COLUMNS))
-    _count_tried(block, flat, slots, n_slots, centers, places, changes, np.empty(d))
+    _count_tried(block, flat, slots, by_error, centers, places, changes, np.empty(d))
     return Tally(touched, changes, 0)
 
 
@@ -90,13 +91,13 @@ def _count_tried(
     block: Block,
     labels: np.ndarray,
     slots: np.ndarray,
-    n_slots: int,
+    by_error: bool,
     centers: np.ndarray,
     places: np.ndarray,
     changes: np.ndarray,
     x: np.ndarray,
 ) -> None:
-    by_error = len(centers) == n_slots
+    n_slots = len(centers) // 2
     for row in range(len(block.weights)):
         center, weight = np.int64(slots[labels[row]]), block.weights[row]
         if center < 0:

@@ -13,7 +13,7 @@ from clustering.engines.store import Ref, Store
 from clustering.recipes.exchanges import HASH, Piece, Pieces, into_pieces, joined, key_hashes
 from clustering.recipes.rows import Rows, RowSource, Tally, as_mask
 from clustering.recipes.sql import summarise
-from clustering.sources.packing import encoded, take, unpacked
+from clustering.sources.packing import codes_of, encoded, take, unpacked
 
 DUPLICATE_RULE = "Repeats an earlier row"
 POSITION = "row_position"
@@ -42,7 +42,7 @@ def _first_of_each(column: pa.ChunkedArray) -> np.ndarray:
     """The rising positions at which a value, or a gap, first occurs."""
     coded = encoded(column)
     firsts = np.full(len(coded.dictionary) + 1, len(coded))
-    np.minimum.at(firsts, coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), np.arange(len(coded)))
+    np.minimum.at(firsts, codes_of(coded), np.arange(len(coded)))
     return np.sort(firsts[firsts < len(coded)])
 
 

@@ -13,7 +13,7 @@ from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding,
 from clustering.recipes.plan import Plan, ProfileColumn
 from clustering.recipes.rows import Rows, Tally, as_floats, as_matrix
 from clustering.recipes.schema import ColumnRule
-from clustering.sources.packing import encoded, per_value
+from clustering.sources.packing import codes_of, encoded, per_value
 
 LARGEST_VALUE = 1e100
 TILE_CELLS = 2**18
@@ -93,8 +93,7 @@ def owners(encodings: Sequence[Encoding]) -> list[str]:
 def weigh_levels(category: pa.ChunkedArray, weights: np.ndarray | None) -> tuple[pa.Array, np.ndarray]:
     """The texts that occur, in the order of their bytes, and the weight of their rows."""
     coded = encoded(category)
-    n_texts = len(coded.dictionary)
-    totals = np.bincount(coded.indices.cast(pa.int64()).fill_null(n_texts).to_numpy(), weights, n_texts)
+    totals = np.bincount(codes_of(coded), weights, len(coded.dictionary))
     order = pc.sort_indices(coded.dictionary).to_numpy()
     occurring = order[totals[order] > 0]
     return coded.dictionary.take(occurring), totals[occurring]

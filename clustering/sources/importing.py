@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from clustering.engines.base import Engine
-from clustering.engines.cancelling import cancelled_by
+from clustering.engines.cancelling import cancellable
 from clustering.engines.waves import in_waves
 from clustering.errors import SourceError
 from clustering.progress import Progress, silent
@@ -102,8 +102,7 @@ def _read(
     folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as staging:
-        with cancelled_by(engine.raise_if_cancelled):
-            located = locate(locations, Path(staging), access, progress)
+        located = cancellable(engine.raise_if_cancelled, locate, locations, Path(staging), access, progress)
         stamps = {file: _stamp(file) for file in located if isinstance(file, LocalFile)}
         files = _open_files(located, Path(staging), engine, options, progress, access)
         settled = write_blocks(files, folder, engine, progress, only)

@@ -77,6 +77,11 @@ def encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     return whole(column).dictionary_encode()
 
 
+def codes_of(column: pa.DictionaryArray) -> np.ndarray:
+    """Each row's place in the dictionary, and for a gap the place after its last."""
+    return column.indices.cast(pa.int64()).fill_null(len(column.dictionary)).to_numpy()
+
+
 def whole(column: pa.ChunkedArray) -> pa.Array:
     """Unlike `combine_chunks`, it does not copy a single chunk."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
