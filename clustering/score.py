@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -94,14 +95,15 @@ def scoring(
     model.solution(k)  # A wrong k is refused before any file is read.
     locations = locations_in(source)
     with ExitStack() as stack:
-        work = Path(stack.enter_context(TemporaryDirectory(prefix=".scoring-", dir=scratch)))
+        # For a few rows in memory, a folder would take a fifth of the time.
+        work = cache(lambda: Path(stack.enter_context(TemporaryDirectory(prefix=".scoring-", dir=scratch))))
         if isinstance(engine, str):
-            engine = stack.enter_context(start_engine(engine, work, in_memory=scratch is None))
+            engine = stack.enter_context(start_engine(engine, None if engine == "local" and not scratch else work()))
         with ExitStack() as bar:
             progress = progress or bar.enter_context(progress_bar())
             if locations:
                 options = options_like_training(model, settings_like(GUESS_ALL, import_options))
-                new = read_new_files(model, locations, options, work / "rows", engine, progress)
+                new = read_new_files(model, locations, options, work() / "rows", engine, progress)
             else:
                 new = Imported(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))
             from clustering.scoring.labelling import label  # Numba is slow to load, so a bad file is refused first.

@@ -79,7 +79,8 @@ def sweep(
             temporary_result.callback(shutil.rmtree, result_folder, ignore_errors=True)
         work = Path(stack.enter_context(TemporaryDirectory(prefix=".work-", dir=result_folder)))
         if isinstance(engine, str):
-            engine = stack.enter_context(start_engine(engine, work, in_memory=not locations_in(source)))
+            in_memory = engine == "local" and not locations_in(source)
+            engine = stack.enter_context(start_engine(engine, None if in_memory else work))
         progress = progress or stack.enter_context(progress_bar())
         rows, summaries = _read_rows(source, work, engine, import_options, progress, data_hash, rules is None)
         notes = list(rows.notes)
@@ -130,7 +131,7 @@ def locations_in(source: Any) -> list[str]:
     return [os.fspath(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
+def start_engine(name: str, scratch: Path | None) -> Engine:
     if name not in ENGINES:
         raise ClusteringError(f"The engine must be one of {', '.join(ENGINES)}, not “{name}”.")
     if name == "spark":
@@ -139,7 +140,7 @@ def start_engine(name: str, scratch: Path, in_memory: bool) -> Engine:
         return SparkEngine(scratch=scratch)
     from clustering.engines.local import LocalEngine
 
-    return LocalEngine(scratch=None if in_memory else scratch, memory_bytes=BLOCK_MEMORY_BYTES)
+    return LocalEngine(scratch=scratch, memory_bytes=BLOCK_MEMORY_BYTES)
 
 
 def _read_rows(

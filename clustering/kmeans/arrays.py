@@ -15,8 +15,8 @@ from clustering.kmeans.options import KMeansOptions
 from clustering.kmeans.pruning import UNPRUNED, Pruning, lay_out
 from clustering.kmeans.vectors import LANES
 
-ORDERING_PAYS_FROM_K = 512
-"""For a single pass. With fewer centres, comparing them all takes less time than ordering the rows."""
+ORDERING_PAYS_FROM_K, ORDERING_PAYS_FROM_PRODUCTS = 512, 5e7
+"""For a single pass. With fewer centres or rows, comparing all takes less time than ordering the rows."""
 CHUNK_VALUES = 400_000
 
 
@@ -34,7 +34,7 @@ def nearest_centers(X: np.ndarray, centers: np.ndarray, engine: Engine | None = 
     if len(X) == 0:
         return np.empty(0, np.int32)
     X, engine, centers = _as_floats(X), engine or LocalEngine(1), np.array(centers, np.float64, order="C")
-    if len(centers) < ORDERING_PAYS_FROM_K:
+    if len(centers) < ORDERING_PAYS_FROM_K or X.size * len(centers) < ORDERING_PAYS_FROM_PRODUCTS:
         frame = fit_frame(centers, float(np.abs(centers).max()), X.dtype == np.float32)
         table = lay_out(centers, centers[:0], frame, UNPRUNED)
         size = max(LANES, CHUNK_VALUES // X.shape[1])

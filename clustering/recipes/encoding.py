@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustering.engines.sharing import side_by_side
 from clustering.errors import RecipeError
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, NumberEncoding, Projection
 from clustering.recipes.plan import Plan, ProfileColumn
@@ -29,6 +31,24 @@ class Points:
     low: np.ndarray
     high: np.ndarray
     """The range of each dimension before unit length and PCA."""
+
+
+class _Tile(NamedTuple):
+    """A rectangle of X before unit length and PCA."""
+
+    rows: slice
+    places: slice
+    unscaled: pa.Table
+    centers: tuple[float, ...]
+    factors: tuple[float, ...]
+
+    def scaled(self) -> np.ndarray:
+        values = as_matrix(self.unscaled)
+        if any(self.centers) or set(self.factors) != {1}:
+            values = values.astype(np.float64, copy=False)
+            values -= self.centers
+            values *= self.factors
+        return values
 
 
 def kept_values(columns: Sequence[ProfileColumn], rows: Rows) -> pa.Table:
@@ -66,17 +86,19 @@ def to_points(
     is_final = not plan.recipe.unit_length and not plan.recipe.pca
     X = _allocate(profile.num_rows, len(names), np.float32 if is_final else np.float64)
     low, high = np.full(len(names), np.inf), np.full(len(names), -np.inf)
+    tiles = _tiles(plan, encodings, profile, tally)
     with np.errstate(over="ignore", invalid="ignore"):
-        for rows, places, tile in _scaled_tiles(plan, encodings, profile, tally):
-            low[places] = np.minimum(low[places], tile.min(axis=0))
-            high[places] = np.maximum(high[places], tile.max(axis=0))
-            tile = _narrowed(tile) if X.dtype == np.float32 else tile
-            if X.dtype == np.float32 and tile.dtype != np.float32:
-                is_begun = rows.start or places.start
-                X = X.astype(np.float64) if is_begun else _allocate(len(X), len(names), np.float64)
-            _place(tile, X[rows, places])
-    for name, least, most in zip(names, low.tolist(), high.tolist(), strict=True):
-        check_magnitude(name, least, most)
+        ranges: list[tuple[slice, np.ndarray, np.ndarray]] = []
+        # Any tile may show that float32 will not do. From then on, their order does not matter.
+        while X.dtype == np.float32 and (tile := next(tiles, None)):
+            if (values := _narrowed(tile.scaled())).dtype != np.float32:
+                X = X.astype(np.float64) if ranges else _allocate(len(X), len(names), np.float64)
+            ranges.append(_place(tile, values, X))
+        ranges += side_by_side(lambda tile: _place(tile, tile.scaled(), X), tiles, X.size)
+    for places, least, most in ranges:
+        low[places], high[places] = np.minimum(low[places], least), np.maximum(high[places], most)
+    for at in np.flatnonzero(~(np.maximum(-low, high) <= LARGEST_VALUE)):
+        check_magnitude(names[at], low[at], high[at])
     if plan.recipe.unit_length:
         _normalise(X)
     if projection:
@@ -119,10 +141,7 @@ def _in_profile_type(column: ProfileColumn, values: pa.ChunkedArray) -> pa.Chunk
     return values.cast(pa.float64(), safe=False) if values.type == pa.int64() else values
 
 
-def _scaled_tiles(
-    plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally
-) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """X before unit length and PCA, in rectangles: the rows, the columns and the values of each."""
+def _tiles(plan: Plan, encodings: Sequence[Encoding], profile: pa.Table, tally: Tally) -> Iterator[_Tile]:
     dimensions = (
         (values, encoding.center if isinstance(encoding, NumberEncoding) else 0.0, encoding.factor)
         for encoding, column in zip(encodings, profile.columns, strict=False)
@@ -133,14 +152,9 @@ def _scaled_tiles(
         columns, centers, factors = zip(*batch, strict=True)
         places = slice(places.stop, places.stop + len(columns))
         strip = pa.table(list(columns), names=[""] * len(columns))
-        is_scaled, height = any(centers) or set(factors) != {1}, TILE_CELLS // len(columns)
+        height = TILE_CELLS // len(columns)
         for top in range(0, strip.num_rows, height):
-            tile = as_matrix(strip.slice(top, height))
-            if is_scaled:
-                tile = tile.astype(np.float64, copy=False)
-                tile -= centers
-                tile *= factors
-            yield slice(top, top + height), places, tile
+            yield _Tile(slice(top, top + height), places, strip.slice(top, height), centers, factors)
 
 
 def _allocate(n_rows: int, width: int, dtype: type[np.floating]) -> np.ndarray:
@@ -150,17 +164,22 @@ def _allocate(n_rows: int, width: int, dtype: type[np.floating]) -> np.ndarray:
 
 def _narrowed(tile: np.ndarray) -> np.ndarray:
     """In float32, if that changes no value."""
+    if tile.dtype == np.float64 and (tile[:1].astype(np.float32) != tile[:1]).any():
+        return tile
     narrow = tile.astype(np.float32, copy=False)
     return narrow if np.can_cast(tile.dtype, np.float32) or (narrow == tile).all() else tile
 
 
-def _place(tile: np.ndarray, target: np.ndarray) -> None:
-    """NumPy copies row by row, which for short rows takes several times as long as column by column."""
-    if tile.shape[1] > SHORT_ROW:
-        target[:] = tile
-        return
-    for at, values in enumerate(tile.T):
-        target[:, at] = values
+def _place(tile: _Tile, values: np.ndarray, X: np.ndarray) -> tuple[slice, np.ndarray, np.ndarray]:
+    """Copy a tile's values into X. Return its columns, and the lowest and the highest value of each."""
+    target = X[tile.rows, tile.places]
+    if values.shape[1] > SHORT_ROW:
+        target[:] = values
+    else:
+        # NumPy copies row by row, which for short rows takes several times as long.
+        for at, column in enumerate(values.T):
+            target[:, at] = column
+    return tile.places, values.min(axis=0), values.max(axis=0)
 
 
 def _normalise(X: np.ndarray) -> None:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from clustering.analysis.blocks import for_all_rows
 from clustering.analysis.kernels import squared_distances_to
 from clustering.engines.base import Engine
+from clustering.engines.sharing import side_by_side
 from clustering.engines.store import Held, Ref, Store
 from clustering.engines.waves import in_waves
 from clustering.kmeans.arrays import nearest_centers
@@ -99,7 +100,8 @@ def label(
     plan = plan_for_table(fitted, table.columns, as_of)
     progress(STAGE, 0, len(table.blocks))
     source = select_source(plan, table, engine, fitted.seed, fitted.as_of)
-    task = partial(_label_block, plan, fitted, _Clusters.of(solution), source.read, engine.store)
+    clusters = _Clusters.of(solution)
+    task = partial(_label_block, plan, fitted, clusters, source.read, engine.store)
     totals = reduce(_Totals.merge, in_waves(engine, task, source.blocks, STAGE, progress))
     totals = replace(totals, tally=source.tally.add(totals.tally))
 
@@ -107,7 +109,10 @@ def label(
     notes += [f"“{name}” is counted up to {_moment(day)}." for name, day in source.as_of.items()]
     if ids := [f"“{name}”" for name in absent_inputs(fitted, table.columns) if name in fitted.id_columns]:
         notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
-    return Labelled(totals.blocks, _report(fitted, solution, totals, table.n_rows, source.n_rows, notes))
+    report = _report(solution, totals, table.n_rows, source.n_rows, notes)
+    if not solution.parts:
+        report.shifted = shifted_features(totals.spread, fitted, clusters.centers, solution.sizes)
+    return Labelled(totals.blocks, report)
 
 
 def _label_block(
@@ -116,7 +121,7 @@ def _label_block(
     """In pieces that stay within the cache: a Parquet row group may hold a million rows."""
     width = len(owners(fitted.encodings))
     size = min(rows_per_block(width), max(LEAST_PIECE_ROWS, PIECE_CELLS // width))
-    totals = reduce(_Totals.merge, (_label_piece(plan, fitted, clusters, rows) for rows in read(item).pieces(size)))
+    totals = reduce(_Totals.merge, side_by_side(partial(_label_piece, plan, fitted, clusters), read(item).pieces(size)))
     return replace(totals, blocks=[store.put(pa.concat_tables(piece.get() for piece in totals.blocks))])
 
 
@@ -201,9 +206,7 @@ def _moment(day: float) -> str:
         return f"day {day:,.0f} after 1970"
 
 
-def _report(
-    fitted: FittedRecipe, solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]
-) -> Report:
+def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]) -> Report:
     n_scored, trained = int(totals.sizes.sum()), np.array(solution.sizes)
     shares, training_shares = totals.sizes / max(1, n_scored), trained / trained.sum()
     figures = (column.tolist() for column in (totals.sizes, shares, training_shares, totals.far))
@@ -222,6 +225,5 @@ def _report(
             Unseen(feature=name, rows=rows, examples=totals.unseen_examples[name])
             for name, rows in (+totals.tally.unseen).most_common()
         ],
-        shifted=shifted_features(totals.spread, fitted, solution),
         notes=notes,
     )

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from clustering.model import ModelSolution
 from clustering.recipes.fitted import FittedRecipe
 
 ROWS_OF_A_PIECE = 128
@@ -34,13 +33,15 @@ class Spread:
         return Spread(self.count + other.count, self.sums + other.sums, self.squares + other.squares)
 
 
-def shifted_features(spread: Spread, fitted: FittedRecipe, solution: ModelSolution) -> list[tuple[str, str]]:
+def shifted_features(
+    spread: Spread, fitted: FittedRecipe, centers: np.ndarray, sizes: list[int]
+) -> list[tuple[str, str]]:
     """Each with "higher" or "lower". After PCA or unit length, no dimension belongs to one feature."""
-    if spread.count < FEWEST_ROWS or fitted.projection or fitted.recipe.unit_length or solution.parts:
+    if spread.count < FEWEST_ROWS or fitted.projection or fitted.recipe.unit_length:
         return []
-    means, centers = spread.sums / spread.count, np.array(solution.centers)
+    means = spread.sums / spread.count
     variances = spread.squares / spread.count - means**2
-    gaps = means - np.array(solution.sizes) @ centers / sum(solution.sizes)
+    gaps = means - np.array(sizes) @ centers / sum(sizes)
     # One value throughout is a file of one month or one shop, and so is a file within the range of the centres.
     is_outside = (means < centers.min(axis=0)) | (means > centers.max(axis=0))
     is_shifted = is_outside & (variances > 1e-13 * means**2) & (gaps**2 > LEAST_SPREADS**2 * variances)

@@ -149,7 +149,7 @@ def _pandas_column(series: Any) -> pa.Array:
 
 
 def _from_polars(frame: Any, engine: Engine, block_rows: int | None, needed: Collection[str]) -> Table:
-    frame = frame.lazy().collect()
+    frame = frame.collect() if hasattr(frame, "collect") else frame
     places = _places(frame.columns, needed)
     try:
         rows = (frame if len(places) == frame.width else frame[:, places]).to_arrow()
