@@ -107,10 +107,8 @@ class Arrangement:
         return engine.map(partial(_fetch_labels, store, self.arrivals, labels), list(enumerate(self.departures)))
 
 
-def arrange(
-    engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = None, is_pruned: bool = True
-) -> Arrangement:
-    """Unless `is_pruned` by Theorem 2, the frame lacks the last stage. That changes no result."""
+def arrange(engine: Engine, blocks: Sequence[Ref[Rows]], parts: int | None = None, is_deep: bool = True) -> Arrangement:
+    """Unless `is_deep`, the frame lacks the last stage, which only speeds up Theorem 2."""
     sources = engine.map(partial(_collapse, engine.store), blocks)
     count = sum(source.n_distinct for source in sources)
     if count == 0:
@@ -119,7 +117,7 @@ def arrange(
     sample, sample_hashes = _sample(engine, sources, max(MIN_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_VALUES // d)))
     with one_blas_thread():
         largest = max(source.largest for source in sources)
-        frame = fit_frame(sample, largest, all(source.fits_float32 for source in sources), is_pruned)
+        frame = fit_frame(sample, largest, all(source.fits_float32 for source in sources), is_deep)
     grid = fit_grid(sample, frame)
     cuts = _cut_keys(sample, sample_hashes, frame, grid, parts or block_count(count, d))
     outboxes, departures = zip(*engine.map(partial(_send, engine.store, frame, grid, cuts), sources), strict=True)

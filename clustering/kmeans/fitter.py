@@ -60,9 +60,7 @@ class Fitter:
         seconds: dict[str, float] = {}
         progress("Grouping equal and near rows", 0, 1)
         with timed(seconds, "Grouping equal and near rows"):
-            self._arrangement = arrange(
-                engine, blocks, is_pruned=Search(largest_k, self.options, seed).pruning.theorem2
-            )
+            self._arrangement = arrange(engine, blocks, is_deep=Search(largest_k, self.options, seed).pruning.theorem2)
         self._rows = self._arrangement.points
         self._ladder = Ladder(self._rows, self.options)
         self.n_rows, self.n_distinct = self._arrangement.n_rows, self._arrangement.points.count

@@ -5,18 +5,32 @@ k centres span k - 1 directions, and the best lie close to the leading axes (Dri
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store, discard
-from clustering.kmeans.blocks import Block, Points, WeightedRows, packed_in_order
+from clustering.kmeans.blocks import Block, Points, WeightedRows, packed_in_order, read_rows
 from clustering.kmeans.frame import FEW_ROWS, STAGE_AXES, Frame
 
 AXES = STAGE_AXES[1]
 MOST_CENTERS = 20
 MOST_REMAINDER = 25
 """A row whose error about the axes is this many times the mean may be a cluster that they do not show."""
+SAMPLE_ROWS, PROBES, FAR_SDS = 2000, 32, 4
+MOST_HIDDEN_SHARE = 6e-4
+"""Pictures, sound and embeddings stay below this. One-hot and sparse columns lie above it."""
+
+
+class _Piece(NamedTuple):
+    """Of one block. An error is a row's weighted squared distance from the axes."""
+
+    rows: Ref[WeightedRows]
+    largest: float
+    total: float
+    sample: np.ndarray
+    sample_errors: np.ndarray
 
 
 def may_flatten(points: Points, k: int) -> bool:
@@ -24,14 +38,18 @@ def may_flatten(points: Points, k: int) -> bool:
 
 
 def flatten(store: Store, engine: Engine, points: Points) -> Points | None:
-    """`None` if outliers lie off the axes. The blocks go to `store`."""
-    scale, zero = points.frame.scale, np.zeros(AXES)
-    pieces, largest, totals = zip(*engine.map(partial(_flat_rows, engine.store, scale), points.blocks), strict=True)
-    if max(largest) * points.count > MOST_REMAINDER * sum(totals):
-        discard(pieces)
+    """`None` if outliers or small clusters lie off the axes. The blocks go to `store`."""
+    scale, zero, stride = points.frame.scale, np.zeros(AXES), -(-points.count // SAMPLE_ROWS)
+    pieces = engine.map(partial(_flat_piece, engine.store, scale, stride), points.blocks)
+    rows = [piece.rows for piece in pieces]
+    has_outliers = max(piece.largest for piece in pieces) * points.count > MOST_REMAINDER * sum(
+        piece.total for piece in pieces
+    )
+    if has_outliers or _hidden_share(pieces, points.frame) > MOST_HIDDEN_SHARE:
+        discard(rows)
         return None
     frame = Frame(zero, scale, False, zero, np.eye(STAGE_AXES[0], AXES), np.array(STAGE_AXES[:1]))
-    return replace(packed_in_order(engine, store, frame, pieces, points.sizes), wide=points.frame)
+    return replace(packed_in_order(engine, store, frame, rows, points.sizes), wide=points.frame)
 
 
 def lowered(centers: np.ndarray, points: Points) -> np.ndarray:
@@ -48,10 +66,31 @@ def lifted(centers: np.ndarray, points: Points) -> np.ndarray:
     return centers @ wide.axes[:AXES] + wide.mean / wide.scale + wide.origin
 
 
-def _flat_rows(store: Store, scale: float, ref: Ref[Block]) -> tuple[Ref[WeightedRows], float, float]:
-    """Also the largest and the sum of the rows' weighted squared distances from the axes."""
+def _flat_piece(store: Store, scale: float, stride: int, ref: Ref[Block]) -> _Piece:
     block, start = ref.get(), STAGE_AXES[0] + 1
     sketch = block.sketch[:, start : start + AXES + 1].transpose(0, 2, 1).reshape(-1, AXES + 1)[: len(block.weights)]
-    remainders = np.square(sketch[:, AXES], dtype=np.float64) * block.weights
-    X = np.divide(sketch[:, :AXES], scale, dtype=np.float64)
-    return store.put((X, block.weights)), remainders.max(), remainders.sum()
+    errors = np.square(sketch[:, AXES], dtype=np.float64) * block.weights
+    rows = store.put((np.divide(sketch[:, :AXES], scale, dtype=np.float64), block.weights))
+    return _Piece(
+        rows, errors.max(), errors.sum(), read_rows(block, np.arange(0, len(errors), stride)), errors[::stride]
+    )
+
+
+def _hidden_share(pieces: list[_Piece], frame: Frame) -> float:
+    """What a centre off the axes would save, on average, as a share of the scatter beyond the first few.
+
+    It is tried in the directions of sampled rows that the axes serve badly: those of one cluster point the same way.
+    """
+    X, axes = np.concatenate([piece.sample for piece in pieces]), frame.axes[:AXES]
+    X -= frame.origin + frame.mean / frame.scale
+    worst = np.argsort(-np.concatenate([piece.sample_errors for piece in pieces]))[: len(X) // 4]
+    probes = worst[:: -(-len(worst) // PROBES)]
+    directions = X[probes] - X[probes] @ axes.T @ axes
+    lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+    along = directions / np.where(lengths > 0, lengths, 1) @ X.T
+    along[np.arange(len(probes)), probes] = 0
+    is_far = along > FAR_SDS * along.std(axis=1, keepdims=True)
+    savings = (along * is_far).sum(axis=1) ** 2 / np.maximum(is_far.sum(axis=1), 1)
+    leading = X @ axes[: STAGE_AXES[0]].T
+    scatter = np.vdot(X, X) - np.vdot(leading, leading)
+    return float(savings.mean() / scatter) if scatter > 0 else 0.0

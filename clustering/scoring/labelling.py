@@ -31,7 +31,7 @@ from clustering.recipes.prepared import PreparedBlock
 from clustering.recipes.rows import Rows, Tally, as_mask
 from clustering.reports.joining import join_columns
 from clustering.scoring.report import ClusterShare, Report, Unseen
-from clustering.scoring.shifts import Spread, shifted_features
+from clustering.scoring.shifts import SampleSums, shifted_features
 from clustering.sources.columns import rows_per_block
 from clustering.sources.importing import Imported
 from clustering.sources.packing import decoded
@@ -77,14 +77,14 @@ class _Totals:
     far: np.ndarray
     tally: Tally
     unseen_examples: dict[str, list[str]]
-    spread: Spread
+    sample: SampleSums
 
     def merge(self, other: "_Totals") -> "_Totals":
         examples = dict(self.unseen_examples)
         for name, values in other.unseen_examples.items():
             examples[name] = list(dict.fromkeys([*examples.get(name, ()), *values]))[:EXAMPLES]
         counts = self.sizes + other.sizes, self.far + other.far, self.tally.add(other.tally)
-        return _Totals(self.blocks + other.blocks, *counts, examples, self.spread.merge(other.spread))
+        return _Totals(self.blocks + other.blocks, *counts, examples, self.sample.merge(other.sample))
 
 
 def label(
@@ -111,7 +111,7 @@ def label(
         notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
     report = _report(solution, totals, table.n_rows, source.n_rows, notes)
     if not solution.parts:
-        report.shifted = shifted_features(totals.spread, fitted, clusters.centers, solution.sizes)
+        report.shifted = shifted_features(totals.sample, plan, fitted, clusters.centers, solution.sizes)
     return Labelled(totals.blocks, report)
 
 
@@ -147,7 +147,7 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
         np.bincount(labels[is_far], minlength=k),
         rows.tally,
         {name: _examples(block.profile[name].take(at)) for name, at in unseen.items()},
-        Spread.of(block.X),
+        SampleSums.of(block.X),
     )
 
 

@@ -8,17 +8,21 @@ from typing import Self
 
 import numpy as np
 
-from clustering.recipes.fitted import FittedRecipe
+from clustering.recipes.fitted import FittedRecipe, NumberEncoding
+from clustering.recipes.plan import Plan
 
 ROWS_OF_A_PIECE = 128
 FEWEST_ROWS = 20
 LEAST_SPREADS = 3
 """How far the mean must have moved, in SDs of the new values."""
+LEAST_FACTOR = 8
+"""And how many times smaller or larger than every centre it must be. One species or the latest years are less so."""
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Of an even sample of the rows, in the centres' space."""
+class SampleSums:
+    """Of a sample of the rows, in the centres' space."""
 
     count: int
     sums: np.ndarray
@@ -26,30 +30,31 @@ class Spread:
 
     @classmethod
     def of(cls, X: np.ndarray) -> Self:
-        sample = X[:: 1 + len(X) // ROWS_OF_A_PIECE].astype(np.float64, copy=False)
+        # Even steps could keep time with the hours of a day.
+        places = (np.arange(ROWS_OF_A_PIECE) * GOLDEN_RATIO % 1 * len(X)).astype(np.intp)
+        sample = (X if len(X) <= ROWS_OF_A_PIECE else X[places]).astype(np.float64, copy=False)
         return cls(len(sample), sample.sum(axis=0), np.einsum("ij,ij->j", sample, sample))
 
-    def merge(self, other: "Spread") -> "Spread":
-        return Spread(self.count + other.count, self.sums + other.sums, self.squares + other.squares)
+    def merge(self, other: "SampleSums") -> "SampleSums":
+        return SampleSums(self.count + other.count, self.sums + other.sums, self.squares + other.squares)
 
 
 def shifted_features(
-    spread: Spread, fitted: FittedRecipe, centers: np.ndarray, sizes: list[int]
+    sample: SampleSums, plan: Plan, fitted: FittedRecipe, centers: np.ndarray, sizes: list[int]
 ) -> list[tuple[str, str]]:
     """Each with "higher" or "lower". After PCA or unit length, no dimension belongs to one feature."""
-    if spread.count < FEWEST_ROWS or fitted.projection or fitted.recipe.unit_length:
+    if sample.count < FEWEST_ROWS or fitted.projection or fitted.recipe.unit_length:
         return []
-    means = spread.sums / spread.count
-    variances = spread.squares / spread.count - means**2
-    gaps = means - np.array(sizes) @ centers / sum(sizes)
-    # One value throughout is a file of one month or one shop, and so is a file within the range of the centres.
-    is_outside = (means < centers.min(axis=0)) | (means > centers.max(axis=0))
-    is_shifted = is_outside & (variances > 1e-13 * means**2) & (gaps**2 > LEAST_SPREADS**2 * variances)
-    if not is_shifted.any():
-        return []
-    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions]
-    return [
-        (dimensions[at].name, "higher" if gaps[at] > 0 else "lower")
-        for at in np.flatnonzero(is_shifted)
-        if dimensions[at].kind == "number"
-    ]
+    means, trained = sample.sums / sample.count, np.array(sizes) @ centers / sum(sizes)
+    variances = sample.squares / sample.count - means**2
+    # One value throughout is a file of one month or one shop.
+    is_shifted = (variances > 1e-13 * means**2) & ((means - trained) ** 2 > LEAST_SPREADS**2 * variances)
+    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions] if is_shifted.any() else []
+    found = []
+    for at in np.flatnonzero(is_shifted):
+        if isinstance(encoding := dimensions[at], NumberEncoding) and encoding.factor:
+            values = np.abs(np.append(centers[:, at], means[at]) / encoding.factor + encoding.center)
+            *usual, new = np.expm1(values.clip(max=700)) if plan.rules[encoding.name].log else values
+            if new * LEAST_FACTOR < min(usual) or new > LEAST_FACTOR * max(usual):
+                found.append((encoding.name, "higher" if new > max(usual) else "lower"))
+    return found

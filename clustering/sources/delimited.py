@@ -15,13 +15,13 @@ from pyarrow import csv as arrow_csv
 
 from clustering.engines.cancelling import stop_if_cancelled
 from clustering.engines.sharing import side_by_side
-from clustering.errors import SourceError
 from clustering.sources.columns import rows_per_block
 from clustering.sources.header import Row, find_header, shape_of
 from clustering.sources.options import SPACES, ImportOptions
 from clustering.sources.parts import Cells, OpenedFile, Reject
+from clustering.sources.stray_quotes import refuse_swallowed_rows
 from clustering.sources.stray_rows import only_data_rows
-from clustering.sources.text import MEND_QUOTES, MOST_SPAN_BYTES, TextFile, TextPart, record_ends
+from clustering.sources.text import MOST_SPAN_BYTES, TextFile, TextPart, record_ends
 
 SEPARATORS = ("\t", ";", "|", ",")
 """The rarer in prose, the earlier; the first wins a tie."""
@@ -134,36 +134,9 @@ class DelimitedPart(TextPart):
         cells = None if self.dialect.padded else self._quickly_parsed(content)
         cells = cells or self._fitted(self._rows(content.decode(), self.span.first_line))
         if len(cells.lines) < self.span.n_lines and self.dialect.quoted and b'"' in content:
-            self._refuse_swallowed_rows(content)
+            ends = record_ends(content, self.dialect.open_quote())
+            refuse_swallowed_rows(content, *ends, self.dialect.separator, len(self.names), self.span.first_line)
         return cells
-
-    def _refuse_swallowed_rows(self, content: bytes) -> None:
-        """Two stray quotes, as in 5" nails or "big, make one cell of all rows between them."""
-        line_ends, ends_record = record_ends(content, self.dialect.open_quote())
-        starts, lasts, unquoted = (
-            np.append(0, line_ends),
-            np.flatnonzero(ends_record),
-            Dialect(self.dialect.separator, False),
-        )
-        firsts = np.append(0, lasts + 1)[:-1]
-        for first, last in zip(firsts[firsts < lasts].tolist(), lasts[firsts < lasts].tolist(), strict=True):
-            text = content[starts[first] : line_ends[last]].decode()
-            if self._look_like_rows(list(unquoted.rows(io.StringIO(text, newline="")))):
-                first_line, last_line = self.span.first_line + first, self.span.first_line + last
-                raise SourceError(
-                    f"A quote in line {first_line:,} is not closed until line {last_line:,}, "
-                    f"although the lines look like rows of their own. {MEND_QUOTES}"
-                )
-
-    def _look_like_rows(self, lines: list[Row]) -> bool:
-        """By their cells, and by more than the commas that prose may have."""
-        width = len(self.names)
-        if width < 2 or any(len(line.cells) != width for line in lines if line.n_filled):
-            return False
-        shapes = [[shape_of(cell) for cell in line.cells] for line in (lines[0], lines[-1])]
-        has_like_figures = any(upper == lower not in ("", "text") for upper, lower in zip(*shapes, strict=True))
-        opens_again = any(cell.startswith('"') and len(cell) > 1 and cell.count('"') == 1 for cell in lines[-1].cells)
-        return has_like_figures or opens_again
 
     def _quickly_parsed(self, content: bytes) -> Cells | None:
         """By Arrow, but for rows with too few or too many cells. `None` if it sees other records than we do."""

@@ -27,18 +27,21 @@ def check_one_mark(
         counts = evidence[name].counts
         fewer, more = sorted(counts["any mark"] - counts[mark] for mark in ".,")
         is_mixed = fewer >= FEWEST_CELLS and STRAY_ODDS * fewer > more
-        if is_mixed and counts["any mark"] >= FITTING_SHARE * counts["present"] and not counts["digit code"]:
+        is_doubtful = counts["either mark"] and readings[name].kind in NUMERIC
+        if is_mixed and (is_doubtful or len(by_habit) > 1) and counts["any mark"] >= FITTING_SHARE * counts["present"]:
             raise _refusal(name)
     numeric = {name.casefold(): reading for name, reading in readings.items() if reading.kind in NUMERIC}
     for usual, own in by_habit if len(by_habit) > 1 else ():
-        for name, alone in choose_readings(own, options, usual, ask=True, only=frozenset(numeric)).items():
-            together = Reading(alone.kind, numeric[name.casefold()].decimal)
-            if alone.kind in NUMERIC and not alone.agrees_with(together, own[name]):
+        # Files without a habit, where they prove nothing, follow the others.
+        for name, alone in choose_readings(own, options, usual, ask=False, only=frozenset(numeric)).items():
+            together, counts = Reading(alone.kind, numeric[name.casefold()].decimal), own[name].counts
+            has_own_mark = usual or counts["."] != counts[","]
+            if has_own_mark and alone.kind in NUMERIC and not alone.agrees_with(together, own[name]):
                 raise _refusal(name)
 
 
 def _refusal(name: str) -> SourceError:
     return SourceError(
-        f"Some of the files write '{name}' with a decimal point, and others with a decimal comma. "
-        "Save them alike, or import each kind on its own."
+        f"The files write '{name}' both with a decimal point and with a decimal comma. "
+        "Save them alike, import each kind on its own, or state the decimal mark."
     )

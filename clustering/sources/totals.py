@@ -15,6 +15,7 @@ from clustering.sources.packing import whole
 LABEL = r"(?i)total[es]?\b|totaal|\bsum\b|summe\b|ergebnis|gesamt"
 LABEL_COLUMNS, MOST_COLUMNS, PROBE_ROWS = 3, 10, 12
 FEWEST_UNLABELLED_TERMS = 5
+MOST_SUBTOTALS = 2000
 ROUNDING = 1e-3
 """A sheet adds up exact values, and may save rounded ones."""
 DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})\b")
@@ -32,14 +33,17 @@ def summing_rows(rows: pa.Table, positions: np.ndarray) -> list[int]:
     numeric = [at for at, cells in enumerate(ends) if shape_of(cells[-1]) == "number"]
     mark: DecimalMark = "," if any(DECIMAL_COMMA.search(" ".join(ends[at])) for at in numeric) else "."
     has_label = any(re.search(LABEL, cells[-1]) for cells in ends[:LABEL_COLUMNS])
-    if not numeric or not (has_label or 2 * sum(_dwarfs_the_others(ends[at], mark) for at in numeric) >= len(numeric)):
+    if has_label:
+        ends = [cells[-2:] for cells in ends]  # Subtotals may lie close above.
+    if not numeric or 2 * sum(_dwarfs_the_others(ends[at], mark) for at in numeric) < len(numeric):
         return []
     labelled = np.zeros(rows.num_rows, bool)
     for column in rows.columns[:LABEL_COLUMNS]:
         labelled |= pc.match_substring_regex(column, LABEL).fill_null(False).to_numpy()
+    if 2 * np.count_nonzero(labelled) > len(positions):
+        return []
     values = np.array([_values(whole(rows.column(at)).take(positions), mark) for at in numeric]).T
-    has_gap = any(not cells[-1] and all(cells[:-1]) for cells in ends)
-    return positions[_sums(values, labelled[positions], has_gap)].tolist()
+    return positions[_sums(values, labelled[positions])].tolist()
 
 
 def _dwarfs_the_others(cells: list[str], mark: DecimalMark) -> bool:
@@ -55,22 +59,26 @@ def _values(texts: pa.Array, mark: DecimalMark) -> np.ndarray:
     return numerals.as_floats(plain).fill_null(0).to_numpy()
 
 
-def _sums(values: np.ndarray, labelled: np.ndarray, ends_with_gap: bool) -> list[int]:
-    """The labelled rows, and the last, that hold the sums of the (rows, columns) values since the last such, or all."""
+def _sums(values: np.ndarray, labelled: np.ndarray) -> list[int]:
+    """The last row if it holds sums of the (rows, columns) values, and the labelled ones that do too."""
+    last = len(values) - 1
+    running, terms = np.cumsum(values, axis=0) - values, np.cumsum(values != 0, axis=0) - (values != 0)
+    # 1, 2, 3 is no sum.
+    is_measure = ~(np.diff(values, axis=0) == 1).all(axis=0)
+
+    def holds(at: int, sums: np.ndarray, start: int) -> bool:
+        is_telling = is_measure & (terms[at] - terms[start] >= (2 if labelled[at] else FEWEST_UNLABELLED_TERMS))
+        n_fits = np.count_nonzero(is_telling & (np.abs(sums - values[at]) < ROUNDING * np.abs(sums)))
+        # Beside an average, a sum may be alone. Among few rows, or without a label, one column fits by chance.
+        n_filled, is_sure = np.count_nonzero(values[at]), labelled[at] and at - start >= FEWEST_UNLABELLED_TERMS
+        return bool(n_fits >= (1 if labelled[at] else 2) and 2 * n_fits + is_sure > n_filled)
+
     found: list[int] = []
     start, overall = 0, np.zeros(values.shape[1])
-    running, terms = np.cumsum(values, axis=0) - values, np.cumsum(values != 0, axis=0) - (values != 0)
-    for at in sorted({*np.flatnonzero(labelled).tolist(), len(values) - 1}):
-        section = running[at] - running[start]
-        fewest_terms = 2 if labelled[at] else FEWEST_UNLABELLED_TERMS
-        is_telling = (values[at] != 0) & (terms[at] >= fewest_terms)
-        fits = max(
-            np.count_nonzero(is_telling & (np.abs(sums - values[at]) <= ROUNDING * np.abs(sums)))
-            for sums in (section, overall + section)
-        )
-        # One column can add up by chance.
-        if 2 * fits >= np.count_nonzero(values[at]) and fits >= (1 if labelled[at] or ends_with_gap else 2):
+    for at in np.flatnonzero(labelled[:last])[:MOST_SUBTOTALS].tolist():
+        if holds(at, running[at] - running[start], start):
             found.append(at)
-            start, overall = min(at + 1, len(values) - 1), overall + section
-    # A sheet's subtotals come with a total. Without one, a product called Total has matched by chance.
-    return found if len(values) - 1 in found else []
+            start, overall = at + 1, overall + running[at] - running[start]
+    section = running[last] - running[start]
+    # Without a closing total or subtotal, a product called Total has matched by chance.
+    return [*found, last] if holds(last, section, start) or holds(last, overall + section, 0) else []

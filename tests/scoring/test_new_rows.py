@@ -223,7 +223,7 @@ def test_a_column_in_another_unit_is_named():
     rows.loc[::30, "income"] = None
     model = train(rows[:300], {"columns": [{"names": ["income", "age"], "fill": "median"}]}).model
     new = rows[300:]
-    for alike in (new, new[new.age > 40], new.assign(age=70.3)):
+    for alike in (new, new[new.age > 50], new.assign(age=70.3)):
         assert score(model, alike).report.shifted == []
     report = score(model, new.assign(income=new.income / 1000)).report
     assert report.findings[0] == "The values of income are far lower than in training. Check the unit."

@@ -46,13 +46,13 @@ def test_no_last_row_of_random_counts_passes_for_a_total(read):
     [
         ["a,b\n1.234,2.345\n3.456,4.567\n", "a;b\n1,1;2,222\n3,333;4,4\n"],
         ["a;b\n1,1;2,222\n3,333;4,4\n", "a,b\n1.234,2.345\n3.456,4.567\n"],
-        ["a;b\n" + "1.5;1\n2.250;2\n" * 6, "a;b\n" + "1,5;1\n2,25;2\n" * 20],
+        ["a;b\n" + "1.5;1\n2.250;2\n" * 3 + "1.5;1\n" * 2, "a;b\n" + "1,5;1\n2,25;2\n" * 20],
     ],
 )
 def test_files_with_different_decimal_marks_are_refused(load, tmp_path, texts):
     for number, text in enumerate(texts):
         (tmp_path / f"{number}.csv").write_text(text)
-    with pytest.raises(SourceError, match="'a' with a decimal point, and others with a decimal comma"):
+    with pytest.raises(SourceError, match="'a' both with a decimal point and with a decimal comma"):
         load(tmp_path)
 
 
@@ -122,3 +122,26 @@ def test_arguments_are_taken_as_a_notebook_has_them(tmp_path):
 def test_other_arguments_get_a_message(arguments, message):
     with pytest.raises(ClusteringError, match=message):
         sweep(**{"source": SALES, "k": 2} | arguments)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "company,rank,revenue\nShell,1,380\nBP,2,240\nTotal Energies,3,260\n",
+        "product,price,qty\nAquafresh,2.5,1\nCrest,3.0,2\nColgate Total,4.2,3\n",
+        "n,x,y,z\n" + "".join(f"a,{x},2,1\n" for x in (1, -1, 2, -2, 1, -1, 1)) + "z,1,70,\n",
+    ],
+)
+def test_one_column_that_adds_up_by_chance_makes_no_total(read, text):
+    assert read(text).table.n_rows == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,address\n1,"12 Main St\n10115, Berlin"\n2,"x"\n3,y\n',
+        'name,address,amount\nAnn,"12 Main St, 4\nSpringfield, IL",10\nBob,"x",11\nCy,y,12\n',
+    ],
+)
+def test_an_address_over_two_lines_is_one_cell(read, text):
+    assert read(text).table.n_rows == 3
