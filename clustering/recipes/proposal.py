@@ -130,6 +130,9 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
         draft.decide(column, "Used as the id: it names rows and says nothing about them.", role="id")
     elif "quality_flag" in column.hints:
         draft.decide(column, "Left out: a quality flag of another column.", role="ignore")
+    elif traits.is_spoilt_number(column):
+        reason = "Left out: numbers among other text. State what stands for a missing value in the import settings."
+        draft.decide(column, reason, role="ignore")
     elif "free_text" in column.hints or (column.kind == "text" and column.distinct > MANY_LEVELS):
         draft.decide(column, "Left out: free text, or too many different values for a category.", role="ignore")
     elif traits.is_code(column):

@@ -117,6 +117,12 @@ def measures_among(columns: Sequence[ColumnSummary]) -> list[ColumnSummary]:
     return graded if len(graded) >= 2 else uncoded
 
 
+def is_spoilt_number(column: ColumnSummary) -> bool:
+    """A measurement that was read as text, for the flags or unknown markers among its values."""
+    fractions = sum(bool(re.fullmatch(r"-?\d+[.,]\d+( \w)?", level.value)) for level in column.levels)
+    return column.kind == "text" and column.distinct > 12 and 2 * fractions > len(column.levels)
+
+
 def share_a_unit(numbers: Sequence[ColumnSummary]) -> bool:
     """Whether these are years, or pixels, coordinates or an embedding: numbered, and of like ranges."""
     matches = [re.fullmatch(r"(\D*)\d+\]?", column.name) for column in numbers]

@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import replace
 from functools import cached_property
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,12 @@ from clustering.sources.readings import Reading
 from clustering.sources.table import ARROW_TYPES
 
 TEXT_MARKERS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
-MARKERS = (*TEXT_MARKERS, "na", "n.a.", "NAN", "Null", "None", "none", "missing", "-", "--", "–", "—", ".", "..")
+MARKERS = (
+    *TEXT_MARKERS,
+    *("na", "n.a.", "NAN", "Null", "None", "none", "missing", "-", "--", "–", "—", ".", "..", "...", "…", ":"),
+    *("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"),  # Excel and SPSS
+    *(f".{letter}" for letter in ascii_lowercase),  # Stata
+)
 """Missing values in any column but text, where "None" or "-" may be an answer."""
 TRUE, FALSE = ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0")
 FEWEST_ROWS_TO_ENCODE = 512

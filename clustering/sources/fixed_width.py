@@ -13,6 +13,7 @@ from clustering.sources.columns import default_name, rows_per_block, texts_betwe
 from clustering.sources.header import Row, find_header
 from clustering.sources.options import ImportOptions, LayoutField
 from clustering.sources.parts import Cells, OpenedFile, Reject
+from clustering.sources.stray_rows import IS_NOTE, ROW_COUNT
 from clustering.sources.text import Span, TextFile, TextPart, record_ends
 
 PIECE_LINES = 10_000
@@ -24,7 +25,7 @@ Cutter = Callable[[int, int], pa.Array]
 
 def guess_layout(lines: list[str]) -> tuple[LayoutField, ...]:
     """Fields are divided by the positions that are blank in every line."""
-    lines = [line.rstrip() for line in lines if line.strip()]
+    lines = [line.rstrip() for line in lines if line.strip() and not ROW_COUNT.fullmatch(line.rstrip())] or lines
     is_used = np.zeros(max(map(len, lines)), bool)
     for line in lines:
         is_used[: len(line)] |= np.frombuffer(line.encode("utf-32-le"), np.uint32) != ord(" ")
@@ -64,6 +65,9 @@ class FixedWidthPart(TextPart):
     def _cells(self, piece: Span) -> Cells:
         records, lines = filled_lines(piece)
         rejects: list[Reject] = []
+        if piece.is_last and len(records) > 1 and ROW_COUNT.fullmatch(last := records[-1].as_py()):
+            rejects.append(Reject(int(lines[-1]), "", IS_NOTE, last))
+            records, lines = records[:-1], lines[:-1]
         cut = cutter(records)
         columns = {field.name: read_field(cut, lines, field, rejects) for field in self.layout}
         return Cells(pa.table(columns), lines, rejects)

@@ -17,7 +17,11 @@ from clustering.sources.moments import DAY
 NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+]?(\d+([.,'\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[$€£¥₹%)]?")
 MOMENT = re.compile(rf"{DAY}([T ]+\d\d?:[\d:.]+ ?\S*)?|\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?")
 NO_VALUES = frozenset(("", *MARKERS))
-MOST_TITLE_ROWS = 100
+YEAR = re.compile(r"(19|20)\d\d")
+MARKED_VALUE = re.compile(r"[<>≤≥] ?\d.*|-?\d+[.,]\d+ ?\D{1,2}")
+"""Such as <0.5 or 12.1 p, which are data though they are no numbers."""
+RULER = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*|-+")
+MOST_TITLE_ROWS, MOST_FURTHER_ROWS = 100, 3
 BODY_ROWS, FEWEST_BODY_ROWS, BODY_CELLS = 40, 5, 400
 
 
@@ -70,9 +74,11 @@ def find_header(rows: Sequence[Row], stated_line: int | None) -> Header:
         return _header([""] * width, 0, rows[start].line - 1, notes)
 
     names, last_line = rows[start].cells, rows[start].last_line
-    if len(body) > 2 and _continues_header(body[0], body[1:]):
-        names, last_line = _joined(names, body[0].cells), body[0].last_line
-        notes.append(f"Line {body[0].line} holds units or further names, and was read as part of the header.")
+    for at in range(MOST_FURTHER_ROWS):
+        if len(body) < at + 3 or not _continues_header(body[at], body[at + 1 :]):
+            break
+        names, last_line = names if at else _joined(names, body[at].cells), body[at].last_line
+        notes.append(f"Line {body[at].line} holds units or further names, and was read as part of the header.")
     if names[0] == "#" and len(names) == width + 1:
         names = names[1:]
     if len(names) == width - 1 and all(len(row.cells) == width and row.cells[-1] for row in body):
@@ -117,8 +123,10 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
         _is_all_names(rows[start], shapes) and _misfits(rows[start + 1], shapes) == (0, len(shapes))
     ):
         start = next((at for at in after_gaps if _is_all_names(rows[at], shapes)), start)
+    if _is_preamble(rows[start:], shapes):
+        start += 1
     if _holds_names(rows[start], rows[start + 1 :], shapes):
-        return start, True
+        return start - (start > 0 and _heads_groups(rows[start - 1], rows[start])), True
     # The first full row is data, so sparser data or a header with gaps may lie above it.
     while start and len(rows[start - 1].cells) >= max(2, len(rows[start].cells) - 1):
         misfits, fits = _misfits(rows[start - 1], shapes)
@@ -128,6 +136,35 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
             break
         start -= 1
     return start, False
+
+
+def _is_preamble(rows: Sequence[Row], shapes: dict[int, str]) -> bool:
+    """A logger's first line has more fields than the table, whose names follow."""
+    width = len(rows[-1].cells)
+    return (
+        len(rows) > 2 and rows[0].n_filled > width + 1 and rows[1].n_filled == width and _is_all_names(rows[1], shapes)
+    )
+
+
+def _heads_groups(upper: Row, lower: Row) -> bool:
+    """Whether merged cells above tell repeated names apart, as Sales and Cost do above Q1, Q2, Q1, Q2."""
+    is_aligned = upper.last_line + 1 == lower.line and len(upper.cells) == len(lower.cells) and upper.n_filled > 1
+    return is_aligned and _repeats(lower.cells) and not _repeats(_joined(upper.cells, lower.cells))
+
+
+def _repeats(names: list[str]) -> bool:
+    filled = list(filter(None, names))
+    return len(set(filled)) < len(filled)
+
+
+def _names_years(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
+    """Whether it has years above columns of numbers that are none."""
+    places = [at for at, cell in enumerate(row.cells) if shapes.get(at) == "number" and shape_of(cell) == "number"]
+    if len(places) < 2 or not all(YEAR.fullmatch(row.cells[at]) for at in places):
+        return False
+    years = sorted({int(row.cells[at]) for at in places})
+    below = (other.cells[at] for other in body[:BODY_ROWS] for at in places if at < len(other.cells))
+    return len({later - year for year, later in pairwise(years)}) == 1 and not any(map(YEAR.fullmatch, below))
 
 
 def _is_comment(cells: list[str], width: int) -> bool:
@@ -152,7 +189,8 @@ def _holds_names(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
     misfits, fits = _misfits(row, shapes)
     if misfits and (misfits >= fits or len(set(row.cells)) >= row.n_filled):
         return True
-    return (_is_scale(row) and not any(map(_is_scale, body[:3]))) or _counts_the_columns(row, body[:3], shapes)
+    is_scale = _is_scale(row) and not any(map(_is_scale, body[:3]))
+    return is_scale or _counts_the_columns(row, body[:3], shapes) or _names_years(row, body, shapes)
 
 
 def _is_scale(row: Row) -> bool:
@@ -174,9 +212,15 @@ def _counts_the_columns(row: Row, body: Sequence[Row], shapes: dict[int, str]) -
 
 def _continues_header(row: Row, body: Sequence[Row]) -> bool:
     own_shapes = list(map(shape_of, row.cells))
+    if _repeats(list(filter(YEAR.fullmatch, row.cells))) and _names_years(row, body, _column_shapes(body)):
+        return True
     if "number" in own_shapes and own_shapes == list(map(shape_of, body[0].cells)):
         return False
     shapes = _column_shapes(body)
+    if any(MARKED_VALUE.fullmatch(row.cells[at]) for at in shapes if at < len(row.cells)):
+        return False
+    if len(row.cells) > 1 and all(map(RULER.fullmatch, filter(None, row.cells))):
+        return True
     words = {cell for at, cell in enumerate(row.cells) if at in shapes and shape_of(cell) == "text"}
     # One word across the columns, such as ND, stands for missing values if it recurs or the row has a label.
     has_label = any(shape_of(cell) == "text" for at, cell in enumerate(row.cells) if at not in shapes)
@@ -184,13 +228,15 @@ def _continues_header(row: Row, body: Sequence[Row]) -> bool:
         return False
     misfits, fits = _misfits(row, shapes)
     has_unit = any(re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in row.cells)
-    is_dashes = len(row.cells) > 1 and not "".join(row.cells).strip("-")
-    return is_dashes or (not fits and (misfits >= 2 or (misfits == 1 and has_unit)))
+    return not fits and (misfits >= 2 or (misfits == 1 and has_unit))
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
-    if "" not in upper[:-1] and len(set(upper)) == len(upper):
+    if ("" not in upper[:-1] and len(set(upper)) == len(upper)) or all(map(RULER.fullmatch, filter(None, lower))):
         return upper
     width = max(len(upper), len(lower))
-    padded = (names + [""] * (width - len(names)) for names in (upper, lower))
-    return [f"{above} {below}".strip() for above, below in zip(*padded, strict=True)]
+    upper, lower = (names + [""] * (width - len(names)) for names in (upper, lower))
+    if _repeats(lower):  # A merged cell has its text in its first column.
+        for at in range(1, width):
+            upper[at] = upper[at] or upper[at - 1]
+    return [f"{above} {below}".strip() for above, below in zip(upper, lower, strict=True)]

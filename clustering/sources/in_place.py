@@ -20,6 +20,7 @@ from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
 from clustering.sources.packing import packed, whole
+from clustering.sources.partitions import partition_values
 from clustering.sources.readings import Reading
 from clustering.sources.table import Block, Column, Kind, Table
 from clustering.sources.weighing import evidence_of
@@ -87,8 +88,9 @@ def parquet_in_place(
             return None
         columns = opened[0]
         blocks += opened[1]
-    # An import of several files adds a column with their names.
-    if not blocks or (len(paths) > 1 and "file" in wanted):
+    # An import of several files adds columns from their names.
+    from_names = {"file", *(name.casefold() for path in paths for name in partition_values(str(path)))}
+    if not blocks or (len(paths) > 1 and not from_names.isdisjoint(wanted)):
         return None
     return Table(columns, tuple(_shared(blocks, options.block_rows or rows_per_block(len(columns)))))
 

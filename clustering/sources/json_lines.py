@@ -83,6 +83,11 @@ def _unless_cancelled(value: Any) -> Any:
 
 def _records_in(document: Any) -> list[Any]:
     """A list of records, an object around one, or an object of columns as pandas and `json.dump` write them."""
+    match document:
+        case [dict(), [dict(), *_] as records]:  # A page of results, after the facts about it.
+            return records
+        case {"columns": [*names], "data": [[*_], *_] as rows} if _are_rows(rows, len(names)):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
@@ -96,6 +101,10 @@ def _records_in(document: Any) -> list[Any]:
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _are_rows(rows: list[Any], width: int) -> bool:
+    return all(isinstance(row, list) and len(row) == width for row in rows)
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,14 @@ def _doubts(name: str, reading: Reading, evidence: Evidence) -> Iterator[str]:
     numbers = max(counts["."], counts[","])
     if reading.kind in ("integer", "number") and counts["signed"]:
         yield f"In '{name}', currency and percent signs were dropped, as in '{examples['signed'][1]}'."
+    if reading.kind == "datetime" and "offset" in examples:
+        yield f"In '{name}', times such as '{examples['offset'][1]}' were turned into UTC, which shifts hours and days."
     if reading.kind != "text" or counts["digit code"]:
         return
     if counts["with unit"] and counts["with unit"] + numbers >= FITTING_SHARE * counts["present"]:
         line, text = examples["with unit"]
         yield f"'{name}' was read as text, because its numbers carry units or letters: '{text}' in line {line:,}."
     elif counts["present"] > numbers > counts["present"] / 2:
-        yield f"'{name}' was read as text, because {counts['present'] - numbers:,} of its values are not numbers."
+        others, example = counts["present"] - numbers, examples.get("no number")
+        ending = f": '{example[1]}' in line {example[0]:,}." if example else "."
+        yield f"'{name}' was read as text, because {others:,} of its values are not numbers{ending}"

@@ -20,7 +20,8 @@ def undecorated(texts: pa.Array) -> pa.Array:
     if pc.match_substring_regex(texts, r"^[-+]?[\d.,]+$").false_count == 0:
         return texts
     texts = pc.replace_substring(pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-"), "’", "'")
-    texts = pc.replace_substring_regex(texts, rf"^([-+(]?){SIGNS} ?| ?{SIGNS}$", r"\1")
+    texts = pc.replace_substring_regex(texts, rf"^{SIGNS} *-$|^- *{SIGNS}$", "0")  # As accounts write it.
+    texts = pc.replace_substring_regex(texts, rf"^([-+(]?){SIGNS} *| *{SIGNS}$", r"\1")
     return pc.replace_substring_regex(texts, r"^\(([\d.,' ]+)\)$|^([\d.,]+)-$", r"-\1\2")
 
 

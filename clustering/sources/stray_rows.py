@@ -13,7 +13,9 @@ from clustering.sources.text import Span
 from clustering.sources.totals import summing_rows
 
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt(ergebnis|summe)?|average|mean", re.IGNORECASE)
-IS_TOTAL = "is a total of the rows above"
+ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
+"""How an SQL client ends a table."""
+IS_TOTAL, IS_NOTE = "is a total of the rows above", "is a note below the table"
 MOST_FOOTER_ROWS = 10
 
 
@@ -54,8 +56,10 @@ def _footer(rows: pa.Table, positions: np.ndarray, lines: np.ndarray, span: Span
         texts = _filled(rows, at)
         if _is_total(texts) and _is_alone(rows, texts[0]):
             problems |= remarks | {at: IS_TOTAL}
+        elif ROW_COUNT.fullmatch(" ".join(texts)):
+            problems[at] = IS_NOTE
         elif len(texts) == 1 and rows.num_columns > 1 and shape_of(texts[0]) == "text":
-            remarks[at] = "is a note below the table"
+            remarks[at] = IS_NOTE
             if lines[at] > lines_above[number] + 1:
                 problems |= remarks
         else:

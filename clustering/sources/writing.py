@@ -18,6 +18,7 @@ from clustering.sources.cells import TextCells, TypedCells, cells_of
 from clustering.sources.opening import about
 from clustering.sources.options import DecimalMark, ImportOptions
 from clustering.sources.packing import packed
+from clustering.sources.partitions import with_partition_columns
 from clustering.sources.parts import Cells, Part, Reject, staged
 from clustering.sources.readings import Evidence, Reading, choose_readings
 from clustering.sources.table import ARROW_TYPES, Kind
@@ -104,7 +105,7 @@ def _pieces_of(named_part: tuple[str, Part]) -> Iterator[Piece]:
     with about(file):
         for cells in part.read():
             stop_if_cancelled()
-            yield file, cells
+            yield file, with_partition_columns(cells, file)
 
 
 def _write_block(
