@@ -8,7 +8,20 @@ from clustering.analysis.records import NO_BIN
 from clustering.kmeans.compiling import kernel, reordered_step, step
 from clustering.kmeans.tallies import squared_gap
 from clustering.kmeans.tiles import add_squared_gap
-from clustering.kmeans.vectors import LANES, add_product, fill, lane_sum, load, root, store
+from clustering.kmeans.vectors import (
+    LANES,
+    add_product,
+    fill,
+    lane_sum,
+    largest,
+    load,
+    maximum,
+    minimum,
+    root,
+    smallest,
+    store,
+    where_less,
+)
 
 RULE_CHUNK = 1024
 COLUMNS_AT_ONCE = 12
@@ -37,17 +50,29 @@ def column_moments(values: np.ndarray, order: np.ndarray, borders: np.ndarray, w
     """
     totals, ordered = np.zeros((6, len(borders) - 1)), np.empty(len(order))
     for label in range(len(borders) - 1):
-        span, low, high = slice(borders[label], borders[label + 1]), np.inf, -np.inf
+        span = slice(borders[label], borders[label + 1])
         own, rows = ordered[span], order[span]
         for at in range(len(own)):
-            own[at] = value = values[rows[at]]
-            low, high = value if value < low else low, value if value > high else high
+            own[at] = values[rows[at]]
+        low, high = _range_of(own)
         # Summing offsets from a member keeps the digits of values with a large common part.
         count, total, offsets, _ = _sums_about(low, own, weight[span])
         mean = low + offsets / total if count else 0.0
         for at, figure in enumerate((count, total, mean, _sums_about(mean, own, weight[span])[3], low, high)):
             totals[at, label] = figure
     return totals
+
+
+@step
+def _range_of(values: np.ndarray) -> tuple[float, float]:
+    """Each comparison passes over NaN."""
+    lows, highs = fill(np.inf), fill(-np.inf)
+    for group in range(len(values) // LANES):
+        lows, highs = minimum(load(values, group), lows), maximum(load(values, group), highs)
+    low, high = smallest(lows), largest(highs)
+    for value in values[len(values) // LANES * LANES :]:
+        low, high = value if value < low else low, value if value > high else high
+    return low, high
 
 
 @reordered_step
@@ -132,34 +157,42 @@ def _add_distances(X: np.ndarray, tile: np.ndarray, weight: Any, sums: np.ndarra
 @kernel
 def smallest_by_label(keys: np.ndarray, labels: np.ndarray, k: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's smallest keys and their positions, both (k, count), padded with infinity and -1."""
-    smallest = np.full((k, count), np.inf)
+    least = np.full((k, count), np.inf)
     positions = np.full((k, count), -1)
     for row, key in enumerate(keys):
         label = labels[row]
-        if key < smallest[label, count - 1]:
+        if key < least[label, count - 1]:
             place = count - 1
-            while place and key < smallest[label, place - 1]:
-                smallest[label, place] = smallest[label, place - 1]
+            while place and key < least[label, place - 1]:
+                least[label, place] = least[label, place - 1]
                 positions[label, place] = positions[label, place - 1]
                 place -= 1
-            smallest[label, place], positions[label, place] = key, row
-    return smallest, positions
+            least[label, place], positions[label, place] = key, row
+    return least, positions
 
 
 @kernel
 def find_bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(columns, m) uint8 from (columns, m) values and each column's edges, padded with NaN. The end bins are open."""
-    bins = np.zeros(values.shape, np.uint8)
+    bins, found = np.empty(values.shape, np.uint8), np.zeros(values.shape[1] + LANES)
     for column in range(len(values)):
-        own, numbers = bins[column], values[column]
-        for at in range(1, edges.shape[1] - 1):
-            edge = np.nan if np.isnan(edges[column, at + 1]) else edges[column, at]
-            for row in range(len(numbers)):
-                own[row] += numbers[row] >= edge
-        for row in range(len(numbers)):
-            if np.isnan(numbers[row]):
-                own[row] = NO_BIN
+        _count_edges_reached(values[column], edges[column], found)
+        for row in range(values.shape[1]):
+            bins[column, row] = NO_BIN if np.isnan(values[column, row]) else np.uint8(np.int32(found[row]))
     return bins
+
+
+@step
+def _count_edges_reached(values: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> None:
+    """Without the first and the last. `counts` has room for a whole last group."""
+    for row in range(len(values)):
+        counts[row] = values[row]
+    for group in range((len(values) + LANES - 1) // LANES):
+        x, reached = load(counts, group), fill(0.0)
+        for at in range(1, len(edges) - 1):
+            if not np.isnan(edges[at + 1]):
+                reached = where_less(x, edges[at], reached, at)
+        store(counts, group, reached)
 
 
 @kernel

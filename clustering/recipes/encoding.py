@@ -53,8 +53,9 @@ class _Tile(NamedTuple):
 
 def kept_values(columns: Sequence[ProfileColumn], rows: Rows) -> pa.Table:
     """In the user's units: numbers, or coded texts for categories."""
-    kept = rows.kept(column.name for column in columns)
-    return pa.table(list(map(_in_profile_type, columns, kept.columns)), names=kept.column_names)
+    names = [column.name for column in columns]
+    kept = map(rows.columns.__getitem__, names) if rows.keep.all() else rows.kept(names).columns
+    return pa.table(list(map(_in_profile_type, columns, kept)), names=names)
 
 
 def kept_weights(plan: Plan, rows: Rows) -> np.ndarray | None:

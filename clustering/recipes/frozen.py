@@ -39,9 +39,12 @@ def scoring_plan(fitted: FittedRecipe, absent: Collection[str] = (), as_of: date
 def plan_for_table(fitted: FittedRecipe, columns: Sequence[Column], as_of: datetime.date | None = None) -> Plan:
     """The columns may come in any order and letter case. Raises `RecipeError` naming those that are lacking."""
     absent, scope = absent_inputs(fitted, columns), Scope(columns)
-    kinds = {column.name: scope.find(column.name).kind for column in loose_ids(fitted) if column.name in scope}
-    inputs = tuple(Column(column.name, kinds.get(column.name, column.kind)) for column in fitted.inputs)
-    plan = scoring_plan(fitted.model_copy(update={"inputs": inputs}), absent, as_of)
+    ids = [column for column in fitted.inputs if column.name in fitted.id_columns and column.name in scope]
+    if any(column.kind != scope.find(column.name).kind for column in ids):
+        kinds = {column.name: scope.find(column.name).kind for column in loose_ids(fitted) if column in ids}
+        inputs = tuple(Column(column.name, kinds.get(column.name, column.kind)) for column in fitted.inputs)
+        fitted = fitted.model_copy(update={"inputs": inputs})
+    plan = scoring_plan(fitted, absent, as_of)
     if lacking := [f"“{column.name}”" for column in plan.inputs if column.name in absent]:
         raise RecipeError(f"The data lacks {in_words(lacking)}, which the model needs.")
     return plan

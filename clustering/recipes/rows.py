@@ -97,7 +97,10 @@ class Rows:
 
     def pieces(self, size: int) -> Iterator["Rows"]:
         """At least one. The first carries the tally."""
-        for start in range(0, max(1, len(self.keep)), size):
+        if len(self.keep) <= size:
+            yield self
+            return
+        for start in range(0, len(self.keep), size):
             columns = {name: column.slice(start, size) for name, column in self.columns.items()}
             piece = Rows(self.first_row + start, columns, self.keep[start : start + size])
             piece.tally = Tally() if start else self.tally

@@ -27,6 +27,11 @@ def number(value: float) -> str:
     return digits if "e" in digits else f"{digits}e0"
 
 
+def doubles(values: Sequence[float]) -> str:
+    """One or more finite numbers. Cast from text, they need no care each."""
+    return "'" + "'::float8, '".join(map(repr, values)) + "'::float8"
+
+
 def text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 

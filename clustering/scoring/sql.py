@@ -11,7 +11,16 @@ from clustering.recipes.frozen import all_columns, scoring_plan
 from clustering.recipes.plan import Plan
 from clustering.recipes.schema import ColumnRule
 from clustering.recipes.sql import quote
-from clustering.scoring.dialects import DEFAULT_TABLE, DIALECTS, UntranslatableError, double, number, text, total
+from clustering.scoring.dialects import (
+    DEFAULT_TABLE,
+    DIALECTS,
+    UntranslatableError,
+    double,
+    doubles,
+    number,
+    text,
+    total,
+)
 from clustering.scoring.sql_rules import KEEP, ROW, Query, add_rules, as_they_are
 from clustering.sources.table import Kind
 
@@ -148,7 +157,7 @@ def _number_level(level: str) -> str:
 
 def _centers(solution: ModelSolution, axes: Sequence[str]) -> str:
     rows = [
-        f"  ({cluster}, {text(name)}, {', '.join(f'{number(value)}::float8' for value in center)})"
+        f"  ({cluster}, {text(name)}, {doubles(center)})"
         for cluster, (name, center) in enumerate(zip(solution.names, solution.centers, strict=True), 1)
     ]
     return f"centers (cluster, cluster_name, {', '.join(axes)}) AS (VALUES\n" + ",\n".join(rows) + "\n)"

@@ -78,7 +78,7 @@ def matrix_columns(matrix: np.ndarray) -> list[pa.Array]:
 
 def _plain_columns(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     column = _stored(column)
-    if pa.types.is_struct(column.type):
+    if isinstance(column, pa.StructArray):
         for field, child in zip(column.type, column.flatten(), strict=True):
             yield from _plain_columns(f"{name}.{field.name}", child)
     elif width := _vector_width(column):
@@ -110,6 +110,8 @@ def plain_column(column: pa.Array) -> pa.Array:
     """In one of our kinds. What is nested becomes text."""
     column = _stored(column)
     types, found = pa.types, column.type
+    if isinstance(column, pa.FloatArray | pa.DoubleArray):
+        return column if all_finite(column) else pc.if_else(pc.is_finite(column), column, None)
     if types.is_dictionary(found):
         return plain_column(column.dictionary).take(column.indices)
     if types.is_uint64(found):
@@ -117,8 +119,6 @@ def plain_column(column: pa.Array) -> pa.Array:
         return column.cast(pa.int64() if fits else pa.string())
     if types.is_integer(found) or types.is_boolean(found):
         return column
-    if types.is_float32(found) or types.is_float64(found):
-        return column if all_finite(column) else pc.if_else(pc.is_finite(column), column, None)
     if types.is_decimal(found) and found.scale == 0 and found.precision <= 18:
         return column.cast(pa.int64())
     if types.is_decimal(found) or types.is_float16(found) or types.is_null(found):
