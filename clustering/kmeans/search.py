@@ -11,6 +11,7 @@ import numpy as np
 from clustering.engines.base import Engine
 from clustering.kmeans.blocks import Points
 from clustering.kmeans.flattening import lifted, lowered
+from clustering.kmeans.ladder import SEARCH_POINTS
 from clustering.kmeans.lloyd import Descent, lloyd
 from clustering.kmeans.options import KMeansOptions, Seeding
 from clustering.kmeans.pruning import Pruning
@@ -23,6 +24,8 @@ THEOREM2_FROM_K = 48
 BYTES_PER_CENTER_VALUE, SPARE_BYTES = 100, 400e6
 SEARCH_MARGIN, FINER_MARGIN = 0.015, 0.0003
 """A skeleton ranks solutions only roughly, so those within this share of the best go on to the next level."""
+LUCK, SPARE_RESTARTS = 0.005, 5
+"""Where starts end this share apart, as they do among heavy tails, luck decides, and more of them pay."""
 RETURNS = 7
 """After this many shakes in a row that end where they began, there is no other optimum nearby."""
 STARTS: dict[Seeding, str] = {
@@ -41,6 +44,8 @@ class Effort(NamedTuple):
     finalists: int
     rule: StopRule
     """For the iterations between two moves of the search."""
+    spare_restarts: int = 0
+    """Made only if the others end far apart."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +107,13 @@ class Search:
         elif work > 1e7:
             effort = Effort(2, 12, 0, 3, StopRule(15, cost_tol=3e-4))
         else:
-            effort = Effort(3, 20, 24, 4, StopRule(50, cost_tol=5e-5))
+            effort = Effort(3, 20, 24, 4, StopRule(50, cost_tol=5e-5), SPARE_RESTARTS * (points.count >= SEARCH_POINTS))
         restarts = self.options.restarts or (effort.restarts if self.options.init == "lsh" and self.k > 1 else 1)
         # Breathing holds several solutions at once, which for huge centres would outweigh the rows.
         affordable = (BYTES_PER_CENTER_VALUE * self.k - 4 * points.count) * points.n_features < SPARE_BYTES
         effort = effort if self.options.refine and affordable else effort._replace(breaths=0, shakes=0)
-        return effort._replace(restarts=restarts)
+        is_chosen = self.options.restarts or restarts == 1 or not effort.breaths
+        return effort._replace(restarts=restarts, spare_restarts=0 if is_chosen else effort.spare_restarts)
 
     def rng(self, attempt: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.k, attempt])
@@ -127,7 +133,9 @@ def propose(engine: Engine, points: Points, search: Search) -> list[Candidate]:
     effort, found = search.effort(points), []
     seconds: dict[str, float] = {}
     dead_ends: list[float] = []
-    for attempt in range(effort.restarts):
+    for attempt in range(effort.restarts + effort.spare_restarts):
+        if attempt >= effort.restarts and max(dead_ends) < (1 + LUCK) * min(dead_ends):
+            break
         rng = search.rng(attempt + 1)
         with timed(seconds, "Seeding"):
             centers = seed(engine, points, search.k, search.options.init, search.pruning, rng)

@@ -212,3 +212,11 @@ def test_borders_stuck_between_whole_hours_are_shaken_loose(data):
     for seed in range(12):
         columns = np.random.default_rng(seed).permutation(5)
         assert fit_array(X[:, columns], 7, weights, seed)[2] < 1.002 * 5.21361e7
+
+
+def test_starts_that_end_far_apart_among_heavy_tails_are_followed_by_more():
+    random = np.random.default_rng(4)
+    X = np.hstack([random.lognormal(0, 2, (500_000, 4)), random.standard_t(1.5, (500_000, 4))]).round(3)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    best = sklearn.cluster.KMeans(6, n_init=10, random_state=0).fit(X).inertia_
+    assert max(fit_array(X, 6, seed=seed)[2] for seed in range(6)) <= 1.002 * best
