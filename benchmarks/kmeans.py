@@ -49,7 +49,8 @@ def iterations() -> None:
 
 def fits() -> None:
     rows = []
-    for name, k in [("KDD", 1500), ("KDD", 3000), ("Fashion-MNIST", 1000), ("music", 3000), ("tiny", 5)]:
+    cases = [("KDD", 1500), ("KDD", 3000), ("Fashion-MNIST", 10), ("Fashion-MNIST", 1000), ("music", 3000), ("tiny", 5)]
+    for name, k in cases:
         X = load(name)
         contenders = {"ours": partial(peers.ours_default, X, k), "faiss": partial(peers.faiss_default, X, k)}
         if name == "music":

@@ -22,4 +22,5 @@ def write_table(table: pa.Table, path: Path, *, compress: bool = False) -> None:
 
 def map_table(path: Path) -> pa.Table:
     with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file, options=ONE_THREAD).read_all()
+        # Given the file itself, Arrow fetches its footer on another thread, which takes four times as long.
+        return pa.ipc.open_file(file.read_buffer(), options=ONE_THREAD).read_all()
