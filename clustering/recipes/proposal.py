@@ -131,8 +131,8 @@ def _set_aside_unusable(draft: _Draft, column: ColumnSummary) -> None:
     elif "quality_flag" in column.hints:
         draft.decide(column, "Left out: a quality flag of another column.", role="ignore")
     elif traits.is_spoilt_number(column):
-        reason = "Left out: numbers among other text. State what stands for a missing value in the import settings."
-        draft.decide(column, reason, role="ignore")
+        reason = "Described only: numbers among other text. If that means “missing”, say so in the import settings."
+        draft.decide(column, reason, role="describe")
     elif "free_text" in column.hints or (column.kind == "text" and column.distinct > MANY_LEVELS):
         draft.decide(column, "Left out: free text, or too many different values for a category.", role="ignore")
     elif traits.is_code(column):

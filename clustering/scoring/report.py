@@ -84,7 +84,7 @@ class Report(BaseModel):
 
     @property
     def findings(self) -> list[str]:
-        findings = self.shift_warnings + [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
+        findings = [f"{rule}: {_rows(rows)} left out." for rule, rows in self.removed]
         if self.n_far:
             expected = f"roughly {self.far_by_chance:,.0f} would be by chance"
             findings.append(f"Far from every centre: {_rows(self.n_far)}; {expected}.")
@@ -106,7 +106,7 @@ class Report(BaseModel):
         ]
         if len(shown) < self.k:
             lines.append(f"These are the {len(shown)} clusters whose share changed most.")
-        return "\n".join([*lines, "", *(f"- {finding}" for finding in self.findings)]).rstrip()
+        return "\n".join([*lines, "", *(f"- {each}" for each in self.shift_warnings + self.findings)]).rstrip()
 
 
 def _rows(count: int) -> str:

@@ -24,7 +24,7 @@ MARKERS = (
     *TEXT_MARKERS,
     *("na", "n.a.", "NAN", "Null", "None", "none", "missing", "-", "--", "–", "—", ".", "..", "...", "…", ":"),
     *("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"),  # Excel and SPSS
-    *(f".{letter}" for letter in ascii_lowercase),  # Stata
+    *(f".{letter}" for letter in ascii_lowercase[:-3]),  # Stata. R names columns .x and .y.
 )
 """Missing values in any column but text, where "None" or "-" may be an answer."""
 TRUE, FALSE = ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0")

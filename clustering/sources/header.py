@@ -18,7 +18,7 @@ NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+]?(\d+([.,'\s]\d{3})*([.,]\d*)
 MOMENT = re.compile(rf"{DAY}([T ]+\d\d?:[\d:.]+ ?\S*)?|\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?")
 NO_VALUES = frozenset(("", *MARKERS))
 YEAR = re.compile(r"(19|20)\d\d")
-MARKED_VALUE = re.compile(r"[<>≤≥] ?\d.*|-?\d+[.,]\d+ ?\D{1,2}")
+MARKED_VALUE = re.compile(r"[<>≤≥] ?[\d.,]+|-?\d+[.,]\d+ [a-z]")
 """Such as <0.5 or 12.1 p, which are data though they are no numbers."""
 RULER = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*|-+")
 MOST_TITLE_ROWS, MOST_FURTHER_ROWS = 100, 3
@@ -77,6 +77,8 @@ def find_header(rows: Sequence[Row], stated_line: int | None) -> Header:
     for at in range(MOST_FURTHER_ROWS):
         if len(body) < at + 3 or not _continues_header(body[at], body[at + 1 :]):
             break
+        if at and not _is_third_row_of_header(body[at], body[at + 1 :]):
+            break
         names, last_line = names if at else _joined(names, body[at].cells), body[at].last_line
         notes.append(f"Line {body[at].line} holds units or further names, and was read as part of the header.")
     if names[0] == "#" and len(names) == width + 1:
@@ -126,7 +128,7 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
     if _is_preamble(rows[start:], shapes):
         start += 1
     if _holds_names(rows[start], rows[start + 1 :], shapes):
-        return start - (start > 0 and _heads_groups(rows[start - 1], rows[start])), True
+        return start - (start > 0 and _heads_groups(rows[start - 1], rows[start], rows[start + 1 :])), True
     # The first full row is data, so sparser data or a header with gaps may lie above it.
     while start and len(rows[start - 1].cells) >= max(2, len(rows[start].cells) - 1):
         misfits, fits = _misfits(rows[start - 1], shapes)
@@ -139,17 +141,27 @@ def _table_start(rows: Sequence[Row]) -> tuple[int, bool]:
 
 
 def _is_preamble(rows: Sequence[Row], shapes: dict[int, str]) -> bool:
-    """A logger's first line has more fields than the table, whose names follow."""
+    """A logger's first line has a serial number, and more fields than the table, whose names follow."""
     width = len(rows[-1].cells)
-    return (
-        len(rows) > 2 and rows[0].n_filled > width + 1 and rows[1].n_filled == width and _is_all_names(rows[1], shapes)
-    )
+    is_longer = len(rows) > 2 and rows[0].n_filled > width + 1 and rows[1].n_filled == width
+    return is_longer and "number" in map(shape_of, rows[0].cells) and _is_all_names(rows[1], shapes)
 
 
-def _heads_groups(upper: Row, lower: Row) -> bool:
+def _heads_groups(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     """Whether merged cells above tell repeated names apart, as Sales and Cost do above Q1, Q2, Q1, Q2."""
-    is_aligned = upper.last_line + 1 == lower.line and len(upper.cells) == len(lower.cells) and upper.n_filled > 1
-    return is_aligned and _repeats(lower.cells) and not _repeats(_joined(upper.cells, lower.cells))
+    if upper.last_line + 1 != lower.line or len(upper.cells) != len(lower.cells) or not _repeats(lower.cells):
+        return False
+    first = next(name for name, count in Counter(lower.cells).items() if name and count > 1)
+    starts = [at for at, name in enumerate(lower.cells) if name == first]
+    heads = [at for at, name in enumerate(upper.cells) if name and at >= starts[0]]
+    return heads == starts and len(body) > 1 and _continues_header(lower, body)
+
+
+def _is_third_row_of_header(row: Row, body: Sequence[Row]) -> bool:
+    """So far down, a row with a label is data. Survey tools write JSON there."""
+    shapes = _column_shapes(body)
+    has_label = any(cell and not RULER.fullmatch(cell) for at, cell in enumerate(row.cells) if at not in shapes)
+    return "text" in map(shape_of, row.cells) and (not has_label or all(cell.startswith('{"') for cell in row.cells))
 
 
 def _repeats(names: list[str]) -> bool:
@@ -158,13 +170,14 @@ def _repeats(names: list[str]) -> bool:
 
 
 def _names_years(row: Row, body: Sequence[Row], shapes: dict[int, str]) -> bool:
-    """Whether it has years above columns of numbers that are none."""
+    """Whether it has years in a row, once or over again, above columns of numbers that are none."""
     places = [at for at, cell in enumerate(row.cells) if shapes.get(at) == "number" and shape_of(cell) == "number"]
     if len(places) < 2 or not all(YEAR.fullmatch(row.cells[at]) for at in places):
         return False
-    years = sorted({int(row.cells[at]) for at in places})
+    years = [int(row.cells[at]) for at in places]
+    span = list(range(years[0], years[0] + len(set(years))))
     below = (other.cells[at] for other in body[:BODY_ROWS] for at in places if at < len(other.cells))
-    return len({later - year for year, later in pairwise(years)}) == 1 and not any(map(YEAR.fullmatch, below))
+    return len(span) > 1 and years == span * (len(years) // len(span)) and not any(map(YEAR.fullmatch, below))
 
 
 def _is_comment(cells: list[str], width: int) -> bool:

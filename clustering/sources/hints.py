@@ -54,7 +54,8 @@ def hints_for(summary: ColumnSummary, sample: pa.Array, unique_share: float, mar
         return ("empty",)
     if summary.distinct == 1:
         return ("constant",)
-    if marked and _is_whole(summary, sample):
+    is_grade = marked == "id" and summary.distinct <= 12 and unique_share < 1
+    if marked and not is_grade and _is_whole(summary, sample):
         return (marked,)
     words = _words(summary.name)
     if summary.kind == "text" and words[-1] == "quality" and _mean_length(sample) == 1 and _has_digits(sample):

@@ -18,7 +18,7 @@ from clustering.engines.cancelling import stop_if_cancelled
 from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import size_text
-from clustering.sources.columns import as_text, check_width, flatten, rows_per_block
+from clustering.sources.columns import as_text, check_width, flatten, rows_per_block, unique_names
 from clustering.sources.options import ImportOptions
 from clustering.sources.parts import Cells, OpenedFile, Reject, staged
 from clustering.sources.text import Span, TextFile, TextPart, open_text
@@ -87,7 +87,8 @@ def _records_in(document: Any) -> list[Any]:
         case [dict(), [dict(), *_] as records]:  # A page of results, after the facts about it.
             return records
         case {"columns": [*names], "data": [[*_], *_] as rows} if _are_rows(rows, len(names)):
-            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+            names = unique_names(str(name.get("name", "") if isinstance(name, dict) else name) for name in names)
+            return [dict(zip(names, row, strict=True)) for row in rows]
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())

@@ -8,7 +8,8 @@ from clustering.sources.options import DecimalMark
 INTEGER = r"^[+-]?\d{1,18}$"
 DIGIT_CODE = r"^(0\d+|\d{19,})$"
 """Digits that would not survive as a number."""
-SIGNS = r"[$€£¥₹%]"
+CURRENCIES = "$€£¥₹"
+SIGNS = f"[{CURRENCIES}%]"
 _UNSIGNED = {
     ".": r"(([1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+|\d+)(\.\d*)?|\.\d+)",
     ",": r"(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d*)?|,\d+)",
@@ -20,7 +21,7 @@ def undecorated(texts: pa.Array) -> pa.Array:
     if pc.match_substring_regex(texts, r"^[-+]?[\d.,]+$").false_count == 0:
         return texts
     texts = pc.replace_substring(pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-"), "’", "'")
-    texts = pc.replace_substring_regex(texts, rf"^{SIGNS} *-$|^- *{SIGNS}$", "0")  # As accounts write it.
+    texts = pc.replace_substring_regex(texts, rf"^[{CURRENCIES}] *-$|^- *[{CURRENCIES}]$", "0")  # As accounts write it.
     texts = pc.replace_substring_regex(texts, rf"^([-+(]?){SIGNS} *| *{SIGNS}$", r"\1")
     return pc.replace_substring_regex(texts, r"^\(([\d.,' ]+)\)$|^([\d.,]+)-$", r"-\1\2")
 

@@ -1,5 +1,6 @@
 """Columns that Spark, Hive and pandas keep in the names of folders, as in `year=2024/region=North/part-0.parquet`."""
 
+import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -14,7 +15,9 @@ NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 def partition_values(file: str) -> dict[str, str | None]:
     pairs = (
-        [folder.split("=", 1) for folder in PurePosixPath(file).parts[:-1] if "=" in folder[1:]] if "=" in file else []
+        [folder.split("=", 1) for folder in PurePosixPath(file).parts[:-1] if re.fullmatch("[^=]+=[^=]*", folder)]
+        if "=" in file
+        else []
     )
     return {unique_names([unquote(key)])[0]: None if value == NO_VALUE else unquote(value) for key, value in pairs}
 

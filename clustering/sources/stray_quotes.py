@@ -33,6 +33,8 @@ def _look_like_rows(lines: list[list[str]]) -> bool:
     if len({len(cells) for cells in lines}) > 1:
         return False
     opens_again = any(cell.startswith('"') and len(cell) > 1 and cell.count('"') == 1 for cell in lines[-1])
+    if any(cell.startswith('"') and shape_of(cell[1:]) == "number" for cell in lines[0]):
+        return False  # A list of numbers.
     shapes = list(map(shape_of, lines[0]))
     pairs = (pair for cells in lines[1:] for pair in zip(shapes, map(shape_of, cells), strict=True))
     return (

@@ -63,15 +63,16 @@ def _sums(values: np.ndarray, labelled: np.ndarray) -> list[int]:
     """The last row if it holds sums of the (rows, columns) values, and the labelled ones that do too."""
     last = len(values) - 1
     running, terms = np.cumsum(values, axis=0) - values, np.cumsum(values != 0, axis=0) - (values != 0)
-    # 1, 2, 3 is no sum.
-    is_measure = ~(np.diff(values, axis=0) == 1).all(axis=0)
+    # Neither 1, 2, 3 nor a doubling series ends in a sum.
+    doubles = np.isclose(values[-3:-1] * 2, values[-2:], rtol=10 * ROUNDING, atol=0).all(axis=0)
+    is_measure = ~((np.diff(values, axis=0) == 1).all(axis=0) | doubles)
 
     def holds(at: int, sums: np.ndarray, start: int) -> bool:
         is_telling = is_measure & (terms[at] - terms[start] >= (2 if labelled[at] else FEWEST_UNLABELLED_TERMS))
         n_fits = np.count_nonzero(is_telling & (np.abs(sums - values[at]) < ROUNDING * np.abs(sums)))
         # Beside an average, a sum may be alone. Among few rows, or without a label, one column fits by chance.
         n_filled, is_sure = np.count_nonzero(values[at]), labelled[at] and at - start >= FEWEST_UNLABELLED_TERMS
-        return bool(n_fits >= (1 if labelled[at] else 2) and 2 * n_fits + is_sure > n_filled)
+        return bool(n_fits >= (1 if is_sure or at < last else 2) and 2 * n_fits + is_sure > n_filled)
 
     found: list[int] = []
     start, overall = 0, np.zeros(values.shape[1])

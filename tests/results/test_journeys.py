@@ -78,7 +78,8 @@ def test_the_household_study_is_built_by_clicks(page, data):
 def test_the_weather_study_is_built_by_clicks(page, data):
     take(journeys.weather(page, data), page, "The weather study")
     largest = page.get_by_role("group", name="What changed most").locator("tbody tr").first
-    expect(largest.locator("th, td")).to_have_text(["3 · Cold: temperature", "-10.9", "-3.5", "+7.4"])
+    # The last period has two optima, 0.04% apart.
+    expect(largest).to_have_text(re.compile(r"3 · Cold: temperature\s*-10\.9\s*(-3\.5\s*\+7\.4|-4\s*\+6\.9)\s*$"))
     journeys.follow(page, "Exports")
     metrics, clusters, profiles = (downloaded(page, f"{name}.csv") for name in ("metrics", "clusters", "profiles"))
     check_weather(metrics, clusters, profiles)

@@ -226,7 +226,8 @@ def test_a_column_in_another_unit_is_named():
     for alike in (new, new[new.age > 50], new.assign(age=70.3)):
         assert score(model, alike).report.shifted == []
     report = score(model, new.assign(income=new.income / 1000)).report
-    assert report.findings[0] == "The values of income are far lower than in training. Check the unit."
+    assert report.shifted == [("income", "lower")]
+    assert "The values of income are far lower than in training. Check the unit." in str(report)
 
 
 def test_a_feature_that_cannot_be_read_is_not_filled_in(tmp_path):

@@ -87,3 +87,19 @@ def test_the_folders_of_a_partitioned_table_are_columns(load, tmp_path):
     assert found["region"] == ["A/B", "A/B", "North", None] * 2
     outcome = sweep(tmp_path / "sales", 2, features=["year", "a"])
     assert list(score(outcome, tmp_path / "sales").labels) == list(outcome.labels())
+
+
+@pytest.mark.parametrize(
+    ("top", "form", "names", "n_rows"),
+    [
+        ("Monthly report,,,Page 1,\nname,value,unit,value,unit", "{},{},kg,{},m", "name value unit value_2 unit_2", 8),
+        ("item,budget,plan,actual\nRent,2000,2000,1950", "{0},{1},{1},{2}", "item budget plan actual", 9),
+        ("Rent,2000,1950", "{},{},{}", "x1 x2 x3", 9),
+        ("site,pb,cd\n,mg/l,ug/l\nA,ND,BDL", "{},{},{}", "site pb cd", 9),
+        ("site,clay,silt\n,<2um,<63um", "{},{},{}", "site clay silt", 8),
+        ("id,.x,.y", "{},{},{}", "id .x .y", 8),
+    ],
+)
+def test_what_only_resembles_such_a_header_is_read_plainly(read, top, form, names, n_rows):
+    table = read(top + "\n" + body(form)).table
+    assert ([column.name for column in table.columns], table.n_rows) == (names.split(), n_rows)

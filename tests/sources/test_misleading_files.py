@@ -129,6 +129,8 @@ def test_other_arguments_get_a_message(arguments, message):
     [
         "company,rank,revenue\nShell,1,380\nBP,2,240\nTotal Energies,3,260\n",
         "product,price,qty\nAquafresh,2.5,1\nCrest,3.0,2\nColgate Total,4.2,3\n",
+        "name,revenue\nAcme,10\nBeta,20\nTotal SA,30\n",
+        "n,bytes\n" + "".join(f"{2**at},{8 * 2**at}\n" for at in range(4, 20)),
         "n,x,y,z\n" + "".join(f"a,{x},2,1\n" for x in (1, -1, 2, -2, 1, -1, 1)) + "z,1,70,\n",
     ],
 )
@@ -140,6 +142,7 @@ def test_one_column_that_adds_up_by_chance_makes_no_total(read, text):
     "text",
     [
         'id,address\n1,"12 Main St\n10115, Berlin"\n2,"x"\n3,y\n',
+        'id,coords,z\n1,"1.5,2.5\n3.5,4.5",7\n2,x,8\n3,y,9\n',
         'name,address,amount\nAnn,"12 Main St, 4\nSpringfield, IL",10\nBob,"x",11\nCy,y,12\n',
     ],
 )
