@@ -95,6 +95,7 @@ def test_a_run_that_opens_on_another_k_points_to_the_named_clusters(run, get, na
     assertNotContains(get(run, "compare/"), "have been named")
     name(run, 4, 1, "Owls")
     assertContains(get(run, "compare/"), f'have been named at <a href="/runs/{run.id}/k/4/">k = 4</a>.')
+    assertContains(get(run, "exports/"), 'that you named, export <a href="?k=4">k = 4</a>.')
 
 
 def test_a_card_sets_its_clusters_mean_and_shares_beside_those_of_all_rows(run, get):

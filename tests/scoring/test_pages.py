@@ -101,7 +101,9 @@ def test_a_missing_column_is_named(score, signed_in, run, add_dataset, data_dir)
     refused = signed_in.post(reverse("scoring:run", args=[run.id]), {"dataset": add_dataset(b"x,y\n1,2\n").id})
     assert "lacks “region”" in refused.text
     assert not list(data_dir.glob("scorings/*"))
-    assert "lacks “region”" in signed_in.get(score(files=upload(b"x,y\n1,2\n")).get_absolute_url()).text
+    failed = signed_in.get(score(files=upload(b"x,y\n1,2\n")).get_absolute_url()).text
+    assert "lacks “region”" in failed
+    assert "Score another file" in failed
 
 
 def test_a_downloaded_model_scores_alike_when_uploaded(score, download, signed_in, run):
