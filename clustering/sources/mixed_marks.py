@@ -43,5 +43,5 @@ def check_one_mark(
 def _refusal(name: str) -> SourceError:
     return SourceError(
         f"The files write '{name}' both with a decimal point and with a decimal comma. "
-        "Save them alike, import each kind on its own, or state the decimal mark."
+        "Save them alike, or import each kind on its own."
     )

@@ -63,9 +63,10 @@ def _sums(values: np.ndarray, labelled: np.ndarray) -> list[int]:
     """The last row if it holds sums of the (rows, columns) values, and the labelled ones that do too."""
     last = len(values) - 1
     running, terms = np.cumsum(values, axis=0) - values, np.cumsum(values != 0, axis=0) - (values != 0)
-    # Neither 1, 2, 3 nor a doubling series ends in a sum.
+    # Neither 1, 2, 3 nor a doubling series ends in a sum, and a huge code that recurs is none.
     doubles = np.isclose(values[-3:-1] * 2, values[-2:], rtol=10 * ROUNDING, atol=0).all(axis=0)
-    is_measure = ~((np.diff(values, axis=0) == 1).all(axis=0) | doubles)
+    recurs = np.isclose(values[:last][~labelled[:last]], values[last], rtol=ROUNDING, atol=0).any(axis=0)
+    is_measure = ~((np.diff(values, axis=0) == 1).all(axis=0) | doubles | recurs)
 
     def holds(at: int, sums: np.ndarray, start: int) -> bool:
         is_telling = is_measure & (terms[at] - terms[start] >= (2 if labelled[at] else FEWEST_UNLABELLED_TERMS))

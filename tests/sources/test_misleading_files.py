@@ -130,6 +130,7 @@ def test_other_arguments_get_a_message(arguments, message):
         "company,rank,revenue\nShell,1,380\nBP,2,240\nTotal Energies,3,260\n",
         "product,price,qty\nAquafresh,2.5,1\nCrest,3.0,2\nColgate Total,4.2,3\n",
         "name,revenue\nAcme,10\nBeta,20\nTotal SA,30\n",
+        "a,b\n9999999,9999999\n" + "3,4\n" * 20 + "9999999,9999999\n",
         "n,bytes\n" + "".join(f"{2**at},{8 * 2**at}\n" for at in range(4, 20)),
         "n,x,y,z\n" + "".join(f"a,{x},2,1\n" for x in (1, -1, 2, -2, 1, -1, 1)) + "z,1,70,\n",
     ],
