@@ -1,6 +1,6 @@
 """Wide points on their leading axes, where a search for few centres takes a fraction of the time.
 
-k centres span k - 1 directions, and the best lie close to the leading axes (Drineas et al., 2004).
+k centres span k - 1 directions, and the best mostly lie close to the leading axes.
 """
 
 from dataclasses import replace

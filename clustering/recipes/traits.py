@@ -119,8 +119,10 @@ def measures_among(columns: Sequence[ColumnSummary]) -> list[ColumnSummary]:
 
 def is_spoilt_number(column: ColumnSummary) -> bool:
     """A measurement that was read as text, for the flags or unknown markers among its values."""
+    if column.kind != "text" or column.distinct <= 12:
+        return False
     fractions = sum(bool(re.fullmatch(r"-?\d+[.,]\d+( \w)?", level.value)) for level in column.levels)
-    return column.kind == "text" and column.distinct > 12 and 2 * fractions > len(column.levels)
+    return 2 * fractions > len(column.levels)
 
 
 def share_a_unit(numbers: Sequence[ColumnSummary]) -> bool:

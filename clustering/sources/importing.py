@@ -24,7 +24,7 @@ from clustering.sources.scanning import content_hash, scan
 from clustering.sources.settling import Settled, write_blocks
 from clustering.sources.streams import check_unpacked_size
 from clustering.sources.table import Table
-from clustering.sources.writing import unreadable_cells
+from clustering.sources.writing import first_rejects_by_column, unreadable_cells
 
 FEWEST_MISFITS = 3
 GUESS_ALL = ImportOptions()
@@ -137,7 +137,7 @@ def _open_files(
 
 
 def _misfits(settled: Settled) -> dict[str, Reject]:
-    examples = {reject.column: reject for block in reversed(settled.blocks) for reject in block.first_rejects}
+    examples = first_rejects_by_column(settled.blocks)
     return {
         name: examples[name]
         for name, count in unreadable_cells(settled.blocks).items()

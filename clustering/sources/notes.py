@@ -7,7 +7,7 @@ from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
 from clustering.sources.settling import Settled
 from clustering.sources.spellings import spelling_note
 from clustering.sources.summary import ColumnSummary
-from clustering.sources.writing import WrittenBlock, unreadable_cells
+from clustering.sources.writing import WrittenBlock, first_rejects_by_column, unreadable_cells
 
 MOST_OF_A_KIND = 5
 DATE_NAME = re.compile(r"date|datum|day|time|stamp|\bdt|_at$|since|joined|created|born|birth", re.IGNORECASE)
@@ -52,7 +52,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _losses(blocks: Sequence[WrittenBlock]) -> Iterator[str]:
-    first = {reject.column: reject for block in reversed(blocks) for reject in block.first_rejects}
+    first = first_rejects_by_column(blocks)
     if rejected := sum(block.rejected_rows for block in blocks):
         yield f"{_counted(rejected, 'row')} left out: line {first[''].line:,} {first[''].problem}."
     if short := sum(block.short_rows for block in blocks):

@@ -86,10 +86,11 @@ def _weigh_numbers(cells: TextCells, evidence: Evidence) -> None:
     for mark, texts in by_mark.items():
         counts[mark] = cells.count(texts.is_valid())
         counts["whole" + mark] = cells.count(pc.match_substring_regex(texts, numerals.INTEGER))
-    counts["any mark"] = cells.count(pc.coalesce(*by_mark.values()).is_valid())
+    is_number = pc.coalesce(*by_mark.values()).is_valid()
+    counts["any mark"] = cells.count(is_number)
     _note(cells, evidence, "either mark", pc.not_equal(by_mark["."], by_mark[","]))
     if counts["any mark"] < counts["present"]:
-        _note(cells, evidence, "no number", pc.and_(pc.coalesce(*by_mark.values()).is_null(), cells.present.is_valid()))
+        _note(cells, evidence, "no number", pc.and_not(cells.present.is_valid(), is_number))
     _note(cells, evidence, "signed", cells.matches(numerals.SIGNS))
     if not cells.any_matches("[.,]"):
         counts["digit code"] = cells.count(cells.matches(numerals.DIGIT_CODE))

@@ -77,6 +77,11 @@ def unreadable_cells(blocks: Iterable[WrittenBlock]) -> Counter[str]:
     return counts
 
 
+def first_rejects_by_column(blocks: Sequence[WrittenBlock]) -> dict[str, Reject]:
+    """That of a whole row has an empty name."""
+    return {reject.column: reject for block in reversed(blocks) for reject in block.first_rejects}
+
+
 Piece = tuple[str, Cells]
 """A file's name and some of its rows."""
 
