@@ -22,6 +22,7 @@ from clustering.kmeans.options import KMeansOptions, Switch
 from clustering.precompiling import precompile
 
 FLOATS = [np.float64, np.float32]
+CANCELLATION = 1e-3
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -122,9 +123,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def transform(self, X: Any) -> np.ndarray:
         """The (n_samples, n_clusters) distances to the centres."""
         X = self._checked(X)
-        # Shifting first keeps the digits that a large common offset would take.
-        middle = self.cluster_centers_.mean(axis=0)
-        return euclidean_distances(X - middle, self.cluster_centers_ - middle).astype(X.dtype, copy=False)
+        centers, middle = self.cluster_centers_, np.median(self.cluster_centers_, axis=0)
+        distances = euclidean_distances(X - middle, centers - middle)
+        # Dot products lose the distances that are small beside the centre's own distance from the middle.
+        doubtful = distances < CANCELLATION * row_norms(centers - middle)
+        for center in np.flatnonzero(doubtful.any(axis=0)):
+            distances[doubtful[:, center], center] = row_norms(X[doubtful[:, center]] - centers[center])
+        return distances.astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The SSE of X about its nearest centres, negated so that higher is better."""

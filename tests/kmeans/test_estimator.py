@@ -101,3 +101,9 @@ def test_the_callers_arrays_stay_untouched(X):
     np.testing.assert_array_equal(X, before)
     np.testing.assert_array_equal(init, before[:4])
     assert weights.sum() == len(X)
+
+
+def test_distances_to_near_centres_survive_a_centre_far_away():
+    X = np.array([[0, 0], [0.01, 0], [1, 0], [1.01, 0], [1e9, 1e9], [1e9 + 1, 1e9]])
+    model = KMeans(3, random_state=0).fit(X)
+    np.testing.assert_allclose(model.transform(X), np.linalg.norm(X[:, None] - model.cluster_centers_, axis=2), 1e-6)
