@@ -42,6 +42,7 @@ CLUSTER_FAULTS = {
     "PYTHON_VERSION_MISMATCH": f"The Spark executors need Python {sys.version_info[0]}.{sys.version_info[1]}, as here.",
     "Cannot run program": "The Spark executors cannot start Python. Set PYSPARK_PYTHON to its path on their machines.",
     "No module named 'clustering'": "The Spark executors cannot read the shared folder. Mount it at the same path.",
+    "No module named": "The Python of the Spark executors lacks a package. Set PYSPARK_PYTHON to one like this.",
 }
 
 
