@@ -12,7 +12,7 @@ from clustering.recipes.encoding import LARGEST_VALUE
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.frozen import check_fitted
 from clustering.recipes.schema import Rule, Text
-from clustering.sources.options import DateOrder, DecimalMark, ImportOptions, LayoutField
+from clustering.sources.options import DateOrder, DecimalMark, ImportOptions, LayoutField, Offsets
 
 MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 200_000_000
@@ -25,13 +25,17 @@ class FileHabits(Rule):
 
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    offsets: Offsets = "utc"
+    """Text with an offset was read as UTC wherever a model or a dataset does not say."""
     missing: tuple[Text, ...] | None = None
     keep_suspect: bool = True
     layout: tuple[LayoutField, ...] | None = None
 
     @classmethod
     def of(cls, options: ImportOptions) -> Self:
-        habits = options.model_dump(include=set(cls.model_fields))
+        habits = options.model_dump(include=set(cls.model_fields), exclude_none=True)
+        if options.format in (None, "parquet"):  # A frame's times, like Parquet's, have kept their clock.
+            habits.setdefault("offsets", "local")
         # A header shows a new file's own columns and widths.
         return cls.model_validate(habits | {"layout": None} if options.header_row else habits)
 

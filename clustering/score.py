@@ -88,9 +88,8 @@ def scoring(
     scratch: Path | None = None,
 ) -> Iterator[Labelled]:
     """As `score`, for labels that need not fit in memory: their blocks lie in `scratch` until the block is left."""
-    from clustering.scoring.reading import options_like_training, read_new_files
-    from clustering.sources.frames import table_from
-    from clustering.sources.importing import GUESS_ALL, Imported
+    from clustering.scoring.reading import options_like_training, read_new_files, read_new_frame
+    from clustering.sources.options import GUESS_ALL
 
     model.solution(k)  # A wrong k is refused before any file is read.
     locations = locations_in(source)
@@ -101,11 +100,11 @@ def scoring(
             engine = stack.enter_context(start_engine(engine, None if engine == "local" and not scratch else work()))
         with ExitStack() as bar:
             progress = progress or bar.enter_context(progress_bar())
+            options = options_like_training(model, settings_like(GUESS_ALL, import_options))
             if locations:
-                options = options_like_training(model, settings_like(GUESS_ALL, import_options))
                 new = read_new_files(model, locations, options, work() / "rows", engine, progress)
             else:
-                new = Imported(table_from(source, engine, needed=[column.name for column in model.fitted.inputs]))
+                new = read_new_frame(model, source, options, work, engine, progress)
             from clustering.scoring.labelling import label  # Numba is slow to load, so a bad file is refused first.
 
             labelled = label(new, model, k, engine, as_of, progress)

@@ -69,7 +69,7 @@ def sweep(
 
     from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
     from clustering.outcome import Outcome
-    from clustering.sources.importing import GUESS_ALL
+    from clustering.sources.options import GUESS_ALL
 
     options, import_options = settings_like(DEFAULT_OPTIONS, options), settings_like(GUESS_ALL, import_options)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
@@ -159,8 +159,8 @@ def _read_rows(
     from clustering.sources.profiling import summarise
 
     if not (locations := locations_in(source)):
-        table = table_from(source, engine)
-        return Imported(table), summarise(table, engine)[0] if must_summarise else ()
+        table = table_from(source, engine, options=options)
+        return Imported(table, options=options), summarise(table, engine)[0] if must_summarise else ()
     if not must_summarise and not data_hash:
         return import_table(locations, work / "dataset", engine, options, progress), ()
     dataset = import_dataset(locations, work / "dataset", engine, options, progress)

@@ -6,14 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustering.errors import RecipeError
-from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC
 from clustering.recipes.expressions import Expression, evaluate
 from clustering.recipes.plan import Plan, Stage
 from clustering.recipes.rows import Rows, as_floats, as_mask
 from clustering.recipes.schema import ColumnRule, Value
-from clustering.sources.packing import is_coded_text, is_narrow, unpacked
-from clustering.sources.table import ARROW_TYPES, Block, Column
+from clustering.sources.packing import unpacked
+from clustering.sources.table import Block
 
 FAILS_FILTER = "Fails the filter {}"
 SAMPLE_STREAM = 0x5A
@@ -25,7 +23,7 @@ def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     untouched = plan.untouched
     spared = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
     read = zip(plan.inputs, unpacked(block.read_packed(spellings), spared).columns, strict=True)
-    columns = {wanted.name: _as_kind(wanted, values) for wanted, values in read}
+    columns = {wanted.name: values for wanted, values in read}
     return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
 
 
@@ -84,21 +82,6 @@ def _fill_with(rows: Rows, name: str, fill: Value) -> None:
         rows.fill(name, pa.scalar(fill))
     else:
         rows.fill(name, pa.scalar(float(fill) if column_type in NUMBER_TYPES else str(fill)))
-
-
-def _as_kind(wanted: Column, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """New data may have been imported with other types: a code as a number, an empty column as text."""
-    wanted_type = ARROW_TYPES[wanted.kind]
-    if (wanted.kind in NUMERIC and (is_narrow(values) or values.type in NUMBER_TYPES)) or values.type == wanted_type:
-        return values
-    if wanted.kind == "text" and is_coded_text(values):
-        return values
-    if values.null_count == len(values):
-        return pa.chunked_array([pa.nulls(len(values), wanted_type)])
-    if wanted.kind == "text" or (wanted.kind in DATED and values.type in (pa.date32(), pa.timestamp("us"))):
-        return values.cast(wanted_type, safe=False)
-    example = values.drop_null()[0]
-    raise RecipeError(f"“{wanted.name}” should hold {KIND_WORDS[wanted.kind]}, but has values such as “{example}”.")
 
 
 def _clean(rows: Rows, name: str, rule: ColumnRule) -> None:

@@ -1,28 +1,35 @@
-"""New files, read as the training files were."""
+"""New files and frames, read as the training data was."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from clustering.engines.base import Engine
 from clustering.errors import SourceError
-from clustering.model import Model
+from clustering.model import FileHabits, Model
 from clustering.progress import Progress, silent
-from clustering.recipes.columns import NUMERIC
+from clustering.recipes.columns import TIMED
 from clustering.recipes.fitted import CategoryEncoding
 from clustering.recipes.frozen import loose_ids, needed_inputs
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
-from clustering.sources.importing import GUESS_ALL, UNRESTRICTED, Imported, import_table
+from clustering.sources.frames import table_from
+from clustering.sources.importing import UNRESTRICTED, Imported, import_table
 from clustering.sources.in_place import parquet_in_place
-from clustering.sources.options import ImportOptions, Precedent
+from clustering.sources.options import GUESS_ALL, ImportOptions, Precedent
+from clustering.sources.table import Table, serves_as
+from clustering.sources.tidying import tidied
 
 
 def options_like_training(model: Model, stated: ImportOptions | None = None) -> ImportOptions:
     """What the user states wins. A file that proves another date order or decimal mark is believed."""
-    stated, files, encodings = stated or GUESS_ALL, model.files, model.fitted.encodings
-    categories = [encoding for encoding in encodings if isinstance(encoding, CategoryEncoding)]
-    with_na = tuple(category.name for category in categories if "NA" in category.levels + category.rare)
+    stated, files = stated or GUESS_ALL, model.files
+    with_na = tuple(name for name, levels in _levels(model).items() if "NA" in levels)
     learned = {
+        "offsets": files.offsets,
         "missing": files.missing,
         "keep_suspect": files.keep_suspect,
         "layout": files.layout,
@@ -35,11 +42,11 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
 
 def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
     """Whether importing its files again with these options would change nothing that matters."""
-    kinds, manifest = {name.casefold(): kind for name, kind in options.types.items()}, dataset.manifest
-    pairs = [{column.kind, kinds.get(column.name.casefold(), column.kind)} for column in dataset.table.columns]
+    manifest, has_times = dataset.manifest, any(kind in TIMED for kind in options.types.values())
     return (
-        all(len(pair) == 1 or pair == set(NUMERIC) for pair in pairs)
+        _has_stated_kinds(dataset.table, options)
         and (options.missing, options.keep_suspect) == (manifest.options.missing, manifest.options.keep_suspect)
+        and (options.offsets == FileHabits.of(manifest.options).offsets or not has_times)
         and options.precedent.decimal in (None, manifest.options.decimal)
         and not (options.precedent.keeps_na and "NA" in manifest.missing_found)
     )
@@ -65,3 +72,36 @@ def read_new_files(
             example = f"'{cell.text}' in line {cell.line:,} {cell.problem}"
             raise SourceError(f"Most values of '{name}' cannot be read as in training: {example}.")
     return new
+
+
+def read_new_frame(
+    model: Model, frame: Any, options: ImportOptions, folder: Callable[[], Path], engine: Engine, progress: Progress
+) -> Imported:
+    """One whose types are not those of training, such as dates as text, is imported into a `folder` like a file."""
+    names = [column.name for column in model.fitted.inputs]
+    table = table_from(frame, engine, needed=names, options=options if _has_tidy_levels(model, options) else None)
+    if _has_stated_kinds(table, options):
+        return Imported(table)
+    path, present = folder() / "The frame", [column.name for column in table.columns]
+    with pq.ParquetWriter(path, table.blocks[0].read(present).schema, compression=None) as writer:
+        for block in table.blocks:
+            writer.write_table(block.read(present))
+    return read_new_files(model, [path], options, folder() / "rows", engine, progress)
+
+
+def _levels(model: Model) -> dict[str, tuple[str, ...]]:
+    encodings = model.fitted.encodings
+    return {each.name: each.levels + each.rare for each in encodings if isinstance(each, CategoryEncoding)}
+
+
+def _has_tidy_levels(model: Model, options: ImportOptions) -> bool:
+    """A model that has learned " North" from a frame must go on seeing it."""
+    fitted = model.fitted
+    names, fills = {column.name for column in fitted.inputs}, {rule.fill for rule in fitted.recipe.columns}
+    read = {name: list(set(levels) - fills) for name, levels in _levels(model).items() if name in names}
+    return all(tidied(rows := pa.table({name: levels}), options).equals(rows) for name, levels in read.items())
+
+
+def _has_stated_kinds(table: Table, options: ImportOptions) -> bool:
+    kinds = {name.casefold(): kind for name, kind in options.types.items()}
+    return all(serves_as(column.kind, kinds.get(column.name.casefold(), column.kind)) for column in table.columns)

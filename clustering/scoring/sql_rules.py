@@ -16,6 +16,11 @@ from clustering.sources.table import Column
 
 ROW, KEEP = "#row", "#keep"
 """The whole source row, and whether no rule has left it out."""
+WHOLE_ROW = {
+    # Of two columns with one name, DuckDB would give the earlier, so old labels make way.
+    "duckdb": "struct_pack(*COLUMNS(lambda c: lower(c) NOT IN ('cluster', 'cluster_name', 'cluster_distance')))",
+    "postgresql": '"#source"',
+}
 SQL_TYPES = {"boolean": "boolean", "date": "date", "time": "time", "datetime": "timestamp", "text": "text"}
 
 
@@ -53,7 +58,7 @@ def as_they_are(names: Iterable[str]) -> dict[str, str]:
 
 
 def add_rules(query: Query, plan: Plan, fitted: FittedRecipe) -> None:
-    whole_row = {} if plan.grouping else {ROW: '"#source"'}
+    whole_row = {} if plan.grouping else {ROW: WHOLE_ROW[query.dialect]}
     inputs = {column.name: _typed(column, query.dialect) for column in plan.inputs}
     query.select("inputs", {**whole_row, KEEP: "TRUE", **inputs}, 'AS "#source"')
     _add_stage(query, plan, plan.stage, plan.rules)

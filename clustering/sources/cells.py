@@ -12,7 +12,14 @@ import pyarrow.compute as pc
 from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources import numerals
 from clustering.sources.columns import kind_of
-from clustering.sources.moments import MICROSECONDS_PER_DAY, Moments, numbered_moments, parse_clocks, parse_moments
+from clustering.sources.moments import (
+    MICROSECONDS_PER_DAY,
+    Moments,
+    numbered_moments,
+    parse_clocks,
+    parse_moments,
+    zone_offsets,
+)
 from clustering.sources.options import DecimalMark
 from clustering.sources.packing import take, whole
 from clustering.sources.plain import PROBE_CELLS, Plain, cast_to, form_of
@@ -108,8 +115,17 @@ class TextCells:
 
     @cached_property
     def times(self) -> pa.Array:
-        clocks = parse_clocks(self.present)
-        return pc.if_else(pc.and_(pc.greater_equal(clocks, 0), pc.less(clocks, MICROSECONDS_PER_DAY)), clocks, None)
+        return parse_clocks(self.present)
+
+    @cached_property
+    def offsets(self) -> pa.Array | None:
+        """Of the dates with times: see `zone_offsets`. `None` if no time names its zone."""
+        if self.plain:
+            is_zoned = self.plain.form.has_zone
+            return zone_offsets(self.raw if self.plain_as_written else self.present) if is_zoned else None
+        if not self.moments.has_zone.true_count:
+            return None
+        return zone_offsets(pc.if_else(self.moments.has_zone, self.present, None))
 
     def values(self, reading: Reading) -> tuple[pa.Array, np.ndarray]:
         """The typed column, to be `packed`, and the positions of the cells that do not fit."""
@@ -119,6 +135,8 @@ class TextCells:
             return self._as_column(self._texts(reading.keeps_na)), nowhere
         unreadable = nowhere
         typed = self.plain.read_as(reading) if self.plain else None
+        if typed is not None and self.offsets is not None and not reading.to_utc:
+            typed = pc.add(typed, self.offsets.cast(pa.duration("us")))
         if typed is None:
             typed = self._typed(reading)
             if typed.null_count > self.present.null_count:
@@ -141,8 +159,12 @@ class TextCells:
             position = pc.index_in(pc.utf8_lower(self.present), pa.array(TRUE + FALSE))
             return pc.less(position, len(TRUE))
         if reading.kind == "time":
-            return self.times.cast(ARROW_TYPES["time"])
+            clocks = pc.subtract(self.times, zone_offsets(self.present).fill_null(0)) if reading.to_utc else self.times
+            is_in_day = pc.and_(pc.greater_equal(clocks, 0), pc.less(clocks, MICROSECONDS_PER_DAY))
+            return pc.if_else(is_in_day, clocks, None).cast(ARROW_TYPES["time"])
         moments = self.moments.by_order[reading.order]
+        if reading.to_utc and self.offsets is not None:
+            moments = pc.subtract(moments, self.offsets.fill_null(0))
         if reading.is_stated and moments.null_count > self.present.null_count:
             moments = pc.coalesce(moments, numbered_moments(self.present))
         return moments.cast(ARROW_TYPES["datetime"]).cast(ARROW_TYPES[reading.kind], safe=False)

@@ -26,7 +26,9 @@ from clustering.sources.columns import (
     unique_names,
 )
 from clustering.sources.header import NO_VALUES
+from clustering.sources.options import GUESS_ALL, ImportOptions
 from clustering.sources.table import Block, Column, SourceHints, Table
+from clustering.sources.tidying import tidied
 
 
 @dataclass(frozen=True)
@@ -54,29 +56,37 @@ class ArrowBlock(Block):
         return self.rows.get().select(list(columns))
 
 
-def table_from(data: Any, engine: Engine, block_rows: int | None = None, needed: Collection[str] = ()) -> Table:
+def table_from(
+    data: Any,
+    engine: Engine,
+    block_rows: int | None = None,
+    needed: Collection[str] = (),
+    options: ImportOptions | None = GUESS_ALL,
+) -> Table:
     """Types are taken as they are. The table lives as long as the engine's store.
 
-    If some columns are `needed`, a frame's others may be left out.
+    If some columns are `needed`, a frame's others may be left out. Its values are `tidied`, unless `options` is `None`.
     """
     library = type(data).__module__.partition(".")[0]
+    from_arrow = partial(_from_arrow, engine, block_rows, options)
     if library == "pyspark":
-        return _from_spark(data, engine, block_rows)
+        return _from_spark(data, engine, block_rows, options)
     if library == "pandas":
-        return _from_pandas(data, engine, block_rows, needed)
+        rows, hints = _pandas_rows(data, needed)
+        return replace(from_arrow(rows), hints=hints)
     if library == "polars":
-        return _from_polars(data, engine, block_rows, needed)
+        return from_arrow(_polars_rows(data, needed))
     if hasattr(data, "__arrow_c_stream__"):
         rows = pa.table(data)
-        return _from_arrow(rows.select(_places(rows.column_names, needed)), engine, block_rows)
+        return from_arrow(rows.select(_places(rows.column_names, needed)))
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
     except ValueError as error:
         raise SourceError(f"The rows do not form a table: {error}") from None
-    if array.dtype.names or (array.ndim and array.dtype.kind not in "biuf"):
-        return _from_arrow(array_rows(array), engine, block_rows)
+    if array.dtype.names or (array.ndim and (array.dtype.kind not in "biuf" or (options and options.missing))):
+        return from_arrow(array_rows(array))
     if array.ndim == 0:
         raise SourceError(f"Expected a path, an array or a data frame, not {type(data).__name__}.")
     _check_shape(len(array), array.size)
@@ -116,7 +126,7 @@ def _places(names: list[str], needed: Collection[str]) -> list[int]:
     return places if keys and len(places) == len(keys) and unique_names(names) == names else list(range(len(names)))
 
 
-def _from_pandas(frame: Any, engine: Engine, block_rows: int | None, needed: Collection[str]) -> Table:
+def _pandas_rows(frame: Any, needed: Collection[str]) -> tuple[pa.Table, SourceHints]:
     if frame.ndim == 1:
         frame = frame.to_frame()
     hints: SourceHints = ()
@@ -128,8 +138,7 @@ def _from_pandas(frame: Any, engine: Engine, block_rows: int | None, needed: Col
     columns = [_pandas_column(frame.iloc[:, at]) for at in places]
     rows = pa.table(columns, names=[names[at] for at in places])
     hints += tuple((field.name, "coded_category") for field in rows.schema if pa.types.is_dictionary(field.type))
-    tidied = tuple((unique_names([name])[0], hint) for name, hint in hints)
-    return replace(_from_arrow(rows, engine, block_rows), hints=tidied)
+    return rows, tuple((unique_names([name])[0], hint) for name, hint in hints)
 
 
 def _pandas_column(series: Any) -> pa.Array:
@@ -138,6 +147,8 @@ def _pandas_column(series: Any) -> pa.Array:
         series = series.sparse.to_dense()
     elif kind == "PeriodDtype":
         series = series.dt.to_timestamp()  # Arrow would give each period's number.
+    elif kind == "CategoricalDtype" and type(series.cat.categories.dtype).__name__ in ("IntervalDtype", "PeriodDtype"):
+        series = series.cat.rename_categories(str)
     with suppress(pa.ArrowException, OverflowError):
         return pa.array(series, from_pandas=True)
     with suppress(pa.ArrowException, OverflowError):
@@ -148,21 +159,24 @@ def _pandas_column(series: Any) -> pa.Array:
     return pa.array([as_text(value) for value in series], pa.string(), mask=series.isna().to_numpy())
 
 
-def _from_polars(frame: Any, engine: Engine, block_rows: int | None, needed: Collection[str]) -> Table:
+def _polars_rows(frame: Any, needed: Collection[str]) -> pa.Table:
     frame = frame.collect() if hasattr(frame, "collect") else frame
     places = _places(frame.columns, needed)
     try:
-        rows = (frame if len(places) == frame.width else frame[:, places]).to_arrow()
+        return (frame if len(places) == frame.width else frame[:, places]).to_arrow()
     except pa.ArrowInvalid as error:
         raise SourceError(f"Arrow lacks the type of a column, such as Int128. Cast it first ({error}).") from None
-    return _from_arrow(rows, engine, block_rows)
 
 
 def _columns(rows: pa.Table) -> tuple[Column, ...]:
     return tuple(Column(field.name, kind_of(field.type)) for field in rows.schema)
 
 
-def _from_arrow(rows: pa.Table, engine: Engine, block_rows: int | None) -> Table:
+def _block(store: Store, options: ImportOptions | None, first_row: int, rows: pa.Table) -> ArrowBlock:
+    return ArrowBlock(first_row, rows.num_rows, store.put(tidied(rows, options) if options else rows))
+
+
+def _from_arrow(engine: Engine, block_rows: int | None, options: ImportOptions | None, rows: pa.Table) -> Table:
     _check_shape(rows.num_rows, rows.num_columns)
     rows = flatten(rows)
     step = block_rows or rows_per_block(rows.num_columns)
@@ -172,11 +186,11 @@ def _from_arrow(rows: pa.Table, engine: Engine, block_rows: int | None) -> Table
         if isinstance(engine.store, FolderStore):
             # A slice would take its whole parent into the file.
             block = block.take(np.arange(block.num_rows))
-        blocks.append(ArrowBlock(start, block.num_rows, engine.store.put(block)))
+        blocks.append(_block(engine.store, options, start, block))
     return Table(_columns(rows), tuple(blocks))
 
 
-def _from_spark(frame: Any, engine: Engine, block_rows: int | None) -> Table:
+def _from_spark(frame: Any, engine: Engine, block_rows: int | None, options: ImportOptions | None) -> Table:
     """Spark writes the frame to files, and tasks cut them into blocks whose borders ignore its partitions."""
     step = block_rows or rows_per_block(len(frame.columns))
     names = list(frame.columns)
@@ -194,16 +208,16 @@ def _from_spark(frame: Any, engine: Engine, block_rows: int | None) -> Table:
         for start in range(0, ends[-1], step):
             first, last = np.searchsorted(ends, [start, start + step - 1], side="right") - 1
             items.append((start, paths[first : last + 1], int(start - ends[first])))
-        results = engine.map(partial(_gather, engine.store, names, step), items)
+        results = engine.map(partial(_gather, engine.store, options, names, step), items)
     if any(columns != results[0][0] for columns, _ in results):
         raise SourceError("The lists in a column of the Spark frame differ in length.")
     return Table(results[0][0], tuple(block for _, block in results))
 
 
 def _gather(
-    store: Store, names: list[str], step: int, item: tuple[int, list[Path], int]
+    store: Store, options: ImportOptions | None, names: list[str], step: int, item: tuple[int, list[Path], int]
 ) -> tuple[tuple[Column, ...], ArrowBlock]:
     first_row, paths, skip = item
     rows = pa.concat_tables(pq.ParquetFile(path).read(use_threads=False) for path in paths)
     rows = flatten(rows.slice(skip, step).rename_columns(names))
-    return _columns(rows), ArrowBlock(first_row, rows.num_rows, store.put(rows))
+    return _columns(rows), _block(store, options, first_row, rows)

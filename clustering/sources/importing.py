@@ -17,9 +17,10 @@ from clustering.sources.dataset import Dataset, Manifest, save_dataset
 from clustering.sources.locating import RemoteFile, locate
 from clustering.sources.notes import import_notes
 from clustering.sources.opening import about, known_headers, open_file
-from clustering.sources.options import ImportOptions
+from clustering.sources.options import GUESS_ALL, ImportOptions
 from clustering.sources.parts import LocalFile, OpenedFile, Reject
 from clustering.sources.profiling import summaries_from
+from clustering.sources.readings import usual_offsets
 from clustering.sources.scanning import content_hash, scan
 from clustering.sources.settling import Settled, write_blocks
 from clustering.sources.streams import check_unpacked_size
@@ -27,7 +28,6 @@ from clustering.sources.table import Table
 from clustering.sources.writing import first_rejects_by_column, unreadable_cells
 
 FEWEST_MISFITS = 3
-GUESS_ALL = ImportOptions()
 UNRESTRICTED = Access.unrestricted()
 
 
@@ -155,5 +155,6 @@ def _with_guesses(settled: Settled) -> ImportOptions:
     guesses = {
         "decimal": max(marks, key=marks.__getitem__, default=None),
         "date_order": max(orders, key=orders.__getitem__, default=None),
+        "offsets": settled.files[0].options.offsets or usual_offsets(settled.evidence.values()),
     }
     return settled.files[0].options.model_copy(update=guesses)

@@ -6,24 +6,20 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import Access
 from clustering.sources.binary import parquet_parts, reading_parquet, row_group_sizes, threads_pay
-from clustering.sources.cells import TextCells
-from clustering.sources.columns import kind_of, plain_column, rows_per_block, unique_names
+from clustering.sources.columns import as_written, kind_of, plain_column, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
-from clustering.sources.packing import packed, whole
+from clustering.sources.packing import whole
 from clustering.sources.partitions import partition_values
-from clustering.sources.readings import Reading
-from clustering.sources.table import Block, Column, Kind, Table
-from clustering.sources.weighing import evidence_of
+from clustering.sources.table import Block, Column, Kind, Table, serves_as
+from clustering.sources.tidying import tidied
 
 MOST_CELLS_AT_ONCE = 2**26
 
@@ -44,17 +40,7 @@ class RowGroups(Block):
             if rows.num_rows != self.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)
-        return pa.table(list(map(self._tidied, columns, rows.columns)), list(columns))
-
-    def _tidied(self, name: str, chunks: pa.ChunkedArray) -> pa.Array:
-        """Text is trimmed and its markers of missing values are known, as in an import."""
-        column = plain_column(whole(chunks))
-        if column.type != pa.string():
-            return column
-        cells = TextCells(column, np.arange(self.n_rows), None)
-        has_na = pc.any(pc.equal(column, "NA")).as_py()
-        keeps_na = self.options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
-        return packed(cells.values(Reading("text", keeps_na=bool(keeps_na)))[0])
+        return tidied(pa.table([as_written(plain_column(whole(each))) for each in rows.columns], columns), self.options)
 
 
 @dataclass(frozen=True)
@@ -74,7 +60,7 @@ def parquet_in_place(
     locations: Sequence[str | Path], names: Sequence[str], options: ImportOptions, access: Access
 ) -> Table | None:
     """Those of the named columns that the files have, or `None` if the files need an import."""
-    if options.missing is not None or options.format or any(ADDRESS.fullmatch(str(where)) for where in locations):
+    if options.format or any(ADDRESS.fullmatch(str(where)) for where in locations):
         return None
     paths = dict.fromkeys(path.resolve() for where in locations for path in local_paths(str(where), access))
     wanted = {name.casefold(): name for name in names}
@@ -116,7 +102,7 @@ def _open(
     stated, columns = {name.casefold(): kind for name, kind in options.types.items()}, []
     for name, field in present.items():
         kind = _kind(field.type)
-        if kind is None or {kind, stated.get(name.casefold(), kind)} not in ({kind}, {"integer", "number"}):
+        if kind is None or not serves_as(kind, stated.get(name.casefold(), kind)):
             return None
         columns.append(Column(name, kind))
     spellings = {name: field.name for name, field in present.items()}

@@ -25,8 +25,11 @@ DAY = (
 DAY_FIELD = re.compile(r"\d+|[A-Za-z]{3,}")
 CLOCK = (
     r"^(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?\s?(?P<half>[AaPp][Mm])?"
-    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
+    r" ?(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)?$"
 )
+ZONE = r"(?:Z|UTC|GMT|(?P<sign>[+-])(?P<hour>\d\d):?(?P<minute>\d\d)?)$"
+LONGEST_ZONE = len("+01:00")
+MICROSECONDS_PER_HOUR = 3_600 * 10**6
 MICROSECONDS_PER_DAY = 86_400 * 10**6
 EPOCH = date(1970, 1, 1).toordinal()
 SPREADSHEET_DAY_OF_EPOCH = 25_569
@@ -37,8 +40,12 @@ LAST_SHORT_YEAR = 68
 @dataclass(frozen=True)
 class Moments:
     by_order: dict[DateOrder, pa.Array]
-    """Microseconds since 1970, or null. A leading four-digit year or a month's name reads the same in every order."""
+    """Microseconds since 1970 on the clock, or null.
+
+    A leading four-digit year or a month's name reads the same in every order.
+    """
     has_clock: pa.Array
+    has_zone: pa.Array
     is_ordered: pa.Array
     """Whether the day or the month comes first."""
     is_dotted: pa.Array
@@ -59,7 +66,8 @@ def parse_moments(texts: pa.Array) -> Moments:
     is_ordered = pc.match_substring_regex(day_texts, r"^\d\d?\D")
     is_dotted = pc.match_substring_regex(day_texts, r"^\d\d?\.")
     has_clock = pc.and_(has_clock.take(clocks.indices), day_texts.is_valid().take(days.indices))
-    return Moments(by_order, has_clock, is_ordered.take(days.indices), is_dotted.take(days.indices))
+    has_zone = pc.and_(has_clock, pc.match_substring_regex(clock_texts, ZONE).take(clocks.indices))
+    return Moments(by_order, has_clock, has_zone, is_ordered.take(days.indices), is_dotted.take(days.indices))
 
 
 def _cut_before_the_hour(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -110,17 +118,26 @@ def _midnight(text: str, order: DateOrder) -> int | None:
 
 
 def parse_clocks(texts: pa.Array) -> pa.Array:
-    """Microseconds since midnight, or null. An offset is taken off, so the result may lie outside the day."""
-    hour, minute, second, half, sign, zone_hour, zone_minute = pc.extract_regex(texts, CLOCK).flatten()
+    """Microseconds since midnight, whatever the zone, or null."""
+    hour, minute, second, half = pc.extract_regex(texts, CLOCK).flatten()
     hours, half = _amount(hour), pc.ascii_lower(half)
     is_valid = pc.less(hours, pc.if_else(pc.equal(half, ""), 24, 13))
     hours = pc.if_else(pc.and_(pc.not_equal(half, ""), pc.equal(hours, 12)), 0, hours)
     hours = pc.if_else(pc.equal(half, "pm"), pc.add(hours, 12), hours)
-    offset = pc.add(pc.multiply(_amount(zone_hour), 60), _amount(zone_minute))
-    offset = pc.if_else(pc.equal(sign, "-"), pc.negate(offset), offset)
-    minutes = pc.subtract(pc.add(pc.multiply(hours, 60), _amount(minute)), offset)
-    seconds = pc.add(pc.multiply(minutes, 60), _amount(second))
-    return pc.if_else(is_valid, pc.round(pc.multiply(seconds, 1e6)).cast(pa.int64()), None)
+    return pc.if_else(is_valid, _microseconds(hours, _amount(minute), _amount(second)), None)
+
+
+def zone_offsets(texts: pa.Array) -> pa.Array:
+    """For texts that end with a time: the microseconds by which its zone is ahead of UTC, or null if it names none."""
+    endings = pc.utf8_slice_codeunits(texts, -LONGEST_ZONE).dictionary_encode()
+    sign, hour, minute = pc.extract_regex(endings.dictionary, ZONE).flatten()
+    sizes = _microseconds(_amount(hour), _amount(minute), 0)
+    return pc.if_else(pc.equal(sign, "-"), pc.negate(sizes), sizes).take(endings.indices)
+
+
+def _microseconds(hours: pa.Array, minutes: pa.Array, seconds: pa.Array | int) -> pa.Array:
+    total = pc.add(pc.multiply(pc.add(pc.multiply(hours, 60), minutes), 60), seconds)
+    return pc.round(pc.multiply(total, 1e6)).cast(pa.int64())
 
 
 def _amount(digits: pa.Array) -> pa.Array:

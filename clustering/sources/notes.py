@@ -68,8 +68,8 @@ def _doubts(name: str, reading: Reading, evidence: Evidence) -> Iterator[str]:
     numbers = max(counts["."], counts[","])
     if reading.kind in ("integer", "number") and counts["signed"]:
         yield f"In '{name}', currency and percent signs were dropped, as in '{examples['signed'][1]}'."
-    if reading.kind == "datetime" and "offset" in examples:
-        yield f"In '{name}', times such as '{examples['offset'][1]}' were turned into UTC, which shifts hours and days."
+    if reading.to_utc and any(evidence.offsets):
+        yield f"In '{name}', times were turned into UTC, which shifts hours and days. The option offsets can keep them."
     if reading.kind != "text" or counts["digit code"]:
         return
     if counts["with unit"] and counts["with unit"] + numbers >= FITTING_SHARE * counts["present"]:

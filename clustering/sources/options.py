@@ -11,6 +11,7 @@ from clustering.sources.table import Kind
 Format = Literal["delimited", "fixed_width", "noaa_isd", "excel", "json_lines", "parquet", "numpy"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
+Offsets = Literal["local", "utc"]
 SPACES = " "
 """As a separator: any run of spaces and tabs."""
 
@@ -59,6 +60,8 @@ class ImportOptions(BaseModel):
     """The line that holds the column names, from 1; 0 if there is none."""
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    offsets: Offsets | None = None
+    """Whether text such as 09:00+01:00 keeps its clock or becomes UTC."""
     missing: tuple[str, ...] | None = None
     """The texts that mean "no value", in place of the usual ones. An empty cell always does."""
     sheet: str | None = None
@@ -89,6 +92,9 @@ class ImportOptions(BaseModel):
         if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
             raise ValueError(f"the separator must be one ASCII character, 'tab' or 'space', not {separator!r}")
         return separator
+
+
+GUESS_ALL = ImportOptions()
 
 
 class AmbiguousSourceError(SourceError):

@@ -39,6 +39,7 @@ class Form:
 class Plain:
     form: Form
     values: pa.Array
+    """Times that name their zone are in UTC."""
 
     def read_as(self, reading: Reading) -> pa.Array | None:
         """`None` if that reading takes the cells for something else."""

@@ -1,10 +1,11 @@
 """How each column is read, decided from the evidence of all its cells."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from clustering.sources.options import AmbiguousSourceError, DateOrder, DecimalMark, ImportOptions
+from clustering.sources.moments import MICROSECONDS_PER_HOUR
+from clustering.sources.options import AmbiguousSourceError, DateOrder, DecimalMark, ImportOptions, Offsets
 from clustering.sources.table import Kind
 
 FITTING_SHARE = 0.8
@@ -24,10 +25,13 @@ class Evidence:
     markers: set[str] = field(default_factory=set)
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The line and text of the first cell of some counts."""
+    offsets: set[int] = field(default_factory=set)
+    """From UTC, in microseconds, of the zones that times name."""
 
     def add(self, other: "Evidence") -> None:
         self.counts.update(other.counts)
         self.markers |= other.markers
+        self.offsets |= other.offsets
         self.examples = other.examples | self.examples
 
 
@@ -39,11 +43,12 @@ class Reading:
     keeps_na: bool = False
     is_stated: bool = False
     """Bare numbers count as dates only if the user says that the column holds dates."""
+    to_utc: bool = False
 
     def agrees_with(self, other: "Reading", evidence: Evidence) -> bool:
         """Whether both give the same values for the cells behind `evidence`."""
         counts = evidence.counts
-        if self.kind != other.kind:
+        if self.kind != other.kind or (self.to_utc != other.to_utc and any(evidence.offsets)):
             return False
         if self.kind in ("integer", "number") and self.decimal != other.decimal:
             return counts["."] == counts[","] and not counts["either mark"]
@@ -70,6 +75,7 @@ def choose_readings(
     dated = [columns[name].counts for name, kind in kinds.items() if kind in ("date", "datetime")]
     marks = {mark for counts in numeric if (mark := _proven_decimal(counts))}
     orders = {order for counts in dated if (order := _proven_order(counts))}
+    to_utc = (options.offsets or usual_offsets(columns.values())) == "utc"
 
     readings = {}
     for name, kind in kinds.items():
@@ -87,10 +93,19 @@ def choose_readings(
             if not order and len(orders) == 1 and counts["dmy"] == counts["mdy"]:
                 order = next(iter(orders))
             order = order or options.precedent.date_order
-            readings[name] = Reading(kind, order=order or _assume_order(name, evidence, ask), is_stated=is_stated)
+            order = order or _assume_order(name, evidence, ask)
+            readings[name] = Reading(kind, order=order, is_stated=is_stated, to_utc=to_utc)
+        elif kind == "time":
+            readings[name] = Reading(kind, to_utc=options.offsets == "utc")
         else:
             readings[name] = Reading(kind, keeps_na=counts["place code"] > 0 or options.precedent.has_na(name))
     return readings
+
+
+def usual_offsets(columns: Iterable[Evidence]) -> Offsets:
+    """One zone keeps its clock, summer time and all, as a typed column does. Several are compared only in UTC."""
+    offsets = {offset for evidence in columns for offset in evidence.offsets}
+    return "utc" if offsets and max(offsets) - min(offsets) > MICROSECONDS_PER_HOUR else "local"
 
 
 def _likely_kind(counts: Counter[str]) -> Kind:

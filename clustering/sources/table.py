@@ -22,6 +22,10 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
 SourceHints = tuple[tuple[str, Literal["id", "coded_category"]], ...]
 
 
+def serves_as(kind: Kind, wanted: Kind) -> bool:
+    return kind == wanted or {kind, wanted} == {"integer", "number"}
+
+
 @dataclass(frozen=True)
 class Column:
     """Names are unique whatever their letter case. A missing value is null, never NaN or infinity."""

@@ -5,7 +5,6 @@ dates that are "ordered" (the year is not first), "dotted" or have a "clock", nu
 or come "with unit", cells that their file has "typed", and the codes described below.
 """
 
-import re
 from typing import get_args
 
 import pyarrow as pa
@@ -16,7 +15,6 @@ from clustering.sources import numerals
 from clustering.sources.cells import TEXT_MARKERS, TextCells, TypedCells
 from clustering.sources.moments import DAY
 from clustering.sources.options import DateOrder, DecimalMark
-from clustering.sources.plain import PROBE_CELLS
 from clustering.sources.readings import Evidence
 from clustering.sources.table import Kind
 
@@ -26,7 +24,6 @@ MIXED_CODE = r"^[A-Za-z0-9_-]*([A-Za-z][_-]?\d|\d[A-Za-z+])[A-Za-z0-9_-]*$"
 """Such as C536379 or 3+, which show that the numbers beside them are labels."""
 WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°][\pL/²³]{0,5}$"
 NUMBER_LIKE = r"^[^A-Za-z:]*\pN[^A-Za-z:]*([eE][-+]?\d+)?$"
-OFFSET = re.compile(r":\d\d(\.\d+)? ?[-+](?!00:?00$|00$)\d\d:?(\d\d)?$")
 LONGEST_WORD = 5
 """Of the place codes, true and false."""
 ANY_DATE = ("dmy", "mdy", "ymd", "any order")
@@ -63,8 +60,7 @@ def _of_text(cells: TextCells) -> Evidence:
     present = counts["present"]
     if cells.plain:
         form = cells.plain.form
-        if form.has_zone:
-            _note_offset(cells, evidence)
+        _weigh_zones(cells, evidence)
         counts.update(dict.fromkeys([form.decimal, "any mark"] if form.decimal else PROOF_OF[form.kind], present))
         return evidence
     # Most text starts with a letter, which spares it half of the patterns.
@@ -104,17 +100,13 @@ def _weigh_dates(cells: TextCells, evidence: Evidence) -> None:
     counts["clock"] = cells.count(cells.moments.has_clock)
     _note(cells, evidence, "either order", pc.not_equal(moments["dmy"], moments["mdy"]))
     _note(cells, evidence, "ordered", cells.moments.is_ordered)
-    if counts["clock"]:
-        _note_offset(cells, evidence)
+    _weigh_zones(cells, evidence)
     counts["dotted"] = cells.count(cells.moments.is_dotted)
 
 
-def _note_offset(cells: TextCells, evidence: Evidence) -> None:
-    """The first times tell."""
-    for line, text in zip(cells.lines[:PROBE_CELLS].tolist(), cells.column[:PROBE_CELLS].to_pylist(), strict=True):
-        if text and OFFSET.search(text):
-            evidence.examples["offset"] = (line, text[:60])
-            return
+def _weigh_zones(cells: TextCells, evidence: Evidence) -> None:
+    if cells.offsets is not None:
+        evidence.offsets = set(cells.offsets.unique().to_pylist()) - {None}
 
 
 def _weigh_words(cells: TextCells, evidence: Evidence) -> None:

@@ -20,7 +20,7 @@ def orders(n=120):
         "Key": with_gaps(rng.integers(0, 25, n)),
         "Price": with_gaps(np.where(rng.random(n) < 0.05, -200, rng.lognormal(2, 1, n))),
         "Units": with_gaps(rng.integers(0, 9, n)),
-        "Kind": with_gaps(rng.choice(["a", "b", "c", "?"], n, p=[0.5, 0.4, 0.04, 0.06])),
+        "Kind": with_gaps(rng.choice(["a", "b", "c", "unknown"], n, p=[0.5, 0.4, 0.04, 0.06])),
         "At": pa.array([datetime(2024, 1, 1) + timedelta(minutes=int(age)) for age in rng.integers(0, 10**6, n)]),
         "Paid": with_gaps(rng.random(n) < 0.6),
         "Due": with_gaps(np.datetime64("2024-03-01") + rng.integers(0, 3, n)),
@@ -67,7 +67,9 @@ def recipes(draw):
     else:
         columns = [
             draw(number_rule(["Price", "spend"])),
-            draw(maybe({"names": "Kind"}, missing_codes=["?"], fill=["none"], rare_share=[0.1], role=["describe"])),
+            draw(
+                maybe({"names": "Kind"}, missing_codes=["unknown"], fill=["none"], rare_share=[0.1], role=["describe"])
+            ),
             draw(maybe({"names": ["hour", "part"]}, cycle=[24])),
             draw(maybe({"names": "Units"}, role=["weight"], fill=[1, "median"], outliers=["drop"])),
             draw(maybe({"names": "Key"}, role=["id"], category=[True])),

@@ -69,7 +69,7 @@ def test_new_rows_get_the_training_statistics_and_unseen_levels_are_reported():
 
 @pytest.mark.parametrize(
     ("columns", "message"),
-    [({"z": [1]}, "lacks “x” and “y”"), ({"x": [1], "y": ["high"]}, "“y” should hold whole numbers.*“high”")],
+    [({"z": [1]}, "lacks “x” and “y”"), ({"x": [1] * 3, "y": ["high"] * 3}, "'y' cannot be read.*'high'")],
 )
 def test_a_missing_or_mistyped_column_is_named(columns, message):
     with pytest.raises(ClusteringError, match=message):

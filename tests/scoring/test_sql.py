@@ -11,13 +11,13 @@ from clustering.errors import ModelError
 from clustering.model import Model
 from clustering.recipes.formulas import FUNCTIONS
 from clustering.scoring.sql import model_sql
-from tests.scoring.helpers import in_postgresql, train
+from tests.scoring.helpers import in_duckdb, in_postgresql, train
 
 ODD = pa.table(
     {
         "x": [2.5, -2.5, 0.0, 0.5, 7.0, -8.0, 1234.565, None, 3.0, -900.0, float("nan"), float("inf")],
         "n": [2, 3, 0, -1, None, 4, 2, 1, 0, 700, 5, 6],
-        "s": ["a", "B", " pad ", "a\\b", "it's", "50%", None, "Z", "ab", "b", "é", "_"],
+        "s": ["a", "B", "p a d", "a\\b", "it's", "50%", None, "Z", "ab", "b", "é", "_"],
         "at": [datetime(2020 + month, month, 2 * month, 2 * month - 1, month) for month in range(1, 13)],
         "day": [date(2024, month, 3) for month in range(1, 13)],
         "clock": [time(hour % 3, 30) for hour in range(12)],
@@ -121,3 +121,11 @@ def test_the_table_may_be_in_a_schema_and_its_labels_can_be_stored(postgres):
 def test_a_wrong_dialect_or_table_is_refused(options, message):
     with pytest.raises(ModelError, match=message):
         model_sql(with_formula("x + 1"), **options)
+
+
+def test_new_labels_replace_old_ones_in_duckdb():
+    model = train({"x": [0, 1, 10]}, {"columns": [{"names": "x"}]}, k=2).model
+    rows = pa.table({"x": [0, 10], "Cluster": [7, 7], "cluster_name": ["old"] * 2, "cluster_of": [1, 2]})
+    answer = in_duckdb(rows, f"SELECT * FROM ({model_sql(model).rstrip().rstrip(';')}) ORDER BY x")
+    assert list(answer[0]) == ["x", "cluster_of", "cluster", "cluster_name", "cluster_distance"]
+    assert [row["cluster"] for row in answer] == list(score(model, rows).labels)

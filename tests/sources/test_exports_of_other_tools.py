@@ -74,8 +74,8 @@ def test_numbers_among_unknown_markers_are_not_clustered_as_a_category(read):
 
 
 def test_a_change_to_utc_is_noted(read):
-    for offset, n_notes in (("+09:00", 1), ("+00:00", 0), ("", 0)):
-        notes = read(f"t,a\n2024-01-01 00:30:00{offset},1\n2024-01-01 01:30:00{offset},2\n").manifest.notes
+    for offset, n_notes in (("+09:00", 1), ("+02:00", 0), ("", 0)):
+        notes = read(f"t,a\n2024-01-01 00:30:00{offset},1\n2024-01-01 01:30:00+01:00,2\n").manifest.notes
         assert len([note for note in notes if "turned into UTC" in note]) == n_notes
 
 

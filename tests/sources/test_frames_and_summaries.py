@@ -1,15 +1,18 @@
 from datetime import datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 
 from clustering.engines.local import LocalEngine
 from clustering.errors import SourceError
 from clustering.sources.frames import table_from
+from clustering.sources.options import ImportOptions
 from clustering.sources.profiling import summarise
 from tests.sources.conftest import rows_of
 
@@ -121,3 +124,30 @@ def test_hints_name_what_is_odd_and_nothing_else():
     }
     assert (found["fahrenheit"].duplicate_of, found["coded"].missing_codes) == ("plain", (9999,))
     assert found["coded"].mean == pytest.approx(20, abs=1)
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+@pytest.mark.parametrize("odd", [" a", "a\t", "", "null", "?", "NA", "e\u0301", "a\xa0", "a\0", "None", "North"])
+def test_a_frame_gives_the_values_of_its_parquet_file(load, tmp_path, odd, copies):
+    rows = pa.table({"t": ["b", None, odd, "a"] * copies, "place": ["DE", "NA", odd, "US"] * copies})
+    pq.write_table(rows, tmp_path / "rows")
+    assert rows_of(table_from(rows, LocalEngine())) == rows_of(load(tmp_path / "rows").table)
+
+
+def test_stated_markers_hold_in_frames_and_arrays():
+    options = ImportOptions(missing=["-200"])
+    table = table_from(pa.table({"t": ["?", "-200"], "x": [-200.0, 1]}), LocalEngine(), options=options)
+    assert rows_of(table).to_pydict() == {"t": ["?", None], "x": [None, 1]}
+    assert rows_of(table_from(np.array([1, -200]), LocalEngine(), options=options)).to_pydict() == {"x1": [1, None]}
+
+
+def test_decimals_and_short_32_bit_floats_are_the_numbers_that_were_written():
+    measured = np.random.default_rng(0).random(3, np.float32)
+    rows = {"d": [Decimal("2.30"), None, Decimal("0.07")], "f": np.float32([0.3, -999.9, np.nan]), "m": measured}
+    found = rows_of(table_from(pa.table(rows), LocalEngine())).to_pydict()
+    assert found == {"d": [2.3, None, 0.07], "f": [0.3, -999.9, None], "m": measured.tolist()}
+
+
+def test_the_bins_of_pandas_keep_their_names():
+    table = table_from(pd.DataFrame({"bin": pd.cut([1, 7, 20], [0, 5, 10])}), LocalEngine())
+    assert rows_of(table).to_pydict() == {"bin": ["(0, 5]", "(5, 10]", None]}

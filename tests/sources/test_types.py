@@ -41,11 +41,17 @@ def column(read, cells, separator=";", **options):
         (["1/13/24", "02/03/99"], [date(2024, 1, 13), date(1999, 2, 3)]),
         (["02.03.2024", "04.05.2024"], [date(2024, 3, 2), date(2024, 5, 4)]),
         (["2-Mar-24", "Sept 3, 2024", "2024/03/04"], [date(2024, 3, 2), date(2024, 9, 3), date(2024, 3, 4)]),
-        (["2024-03-02", "2024-03-02T00:30:00+01:00"], [datetime(2024, 3, 2), datetime(2024, 3, 1, 23, 30)]),
+        (["2024-03-02", "2024-03-02T00:30:00+01:00"], [datetime(2024, 3, 2), datetime(2024, 3, 2, 0, 30)]),
         (["1/13/2024 12:05 AM", "1/2/2024 1:05 PM"], [datetime(2024, 1, 13, 0, 5), datetime(2024, 1, 2, 13, 5)]),
         (["7:05", "23:59:59.5"], [time(7, 5), time(23, 59, 59, 500_000)]),
         (["2024-01-31", "2024-02-30", "2024-03-01"], [date(2024, 1, 31), None, date(2024, 3, 1)]),
-        (["2024-03-02T00:30Z", "2024-03-02 00:30+0100"], [datetime(2024, 3, 2, 0, 30), datetime(2024, 3, 1, 23, 30)]),
+        (["2024-03-02T00:30Z", "2024-03-02 00:30+0200"], [datetime(2024, 3, 2, 0, 30), datetime(2024, 3, 1, 22, 30)]),
+        (
+            ["2024-03-02 00:30+01:00", "2024-07-02 00:30+02:00"],
+            [datetime(2024, 3, 2, 0, 30), datetime(2024, 7, 2, 0, 30)],
+        ),
+        (["3/13/2024 9:00-05:00", "3/14/2024 9:00 +09"], [datetime(2024, 3, 13, 14), datetime(2024, 3, 14)]),
+        (["00:30+01:00", "9:00Z"], [time(0, 30), time(9)]),
         (["2024-03-02T7:05", "Mar 3, 2024, 1:05 PM"], [datetime(2024, 3, 2, 7, 5), datetime(2024, 3, 3, 13, 5)]),
         (["-9000000000000000001", "1"], [-9e18, 1.0]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -70,7 +76,8 @@ def test_cells_are_read_as_people_mean_them_wherever_the_blocks_end(read, cells,
         ("{},25", "1.200", 1200),
         ("{},25", "1.200,5", 1200.5),
         ("{:04}-01-02 03:04", "2024-02-30 00:00", None),
-        ("{:04}-01-02 03:04", "2024-01-02 03:04+01:00", datetime(2024, 1, 2, 2, 4)),
+        ("{:04}-01-02 03:04", "2024-01-02 03:04+01:00", datetime(2024, 1, 2, 3, 4)),
+        ("{:04}-01-02 03:04Z", "2024-01-02 03:04+02:00", datetime(2024, 1, 2, 1, 4)),
         ("{:04}-01-02 03:04Z", "2024-01-02 03:04", datetime(2024, 1, 2, 3, 4)),
     ],
 )
@@ -83,7 +90,7 @@ def test_one_odd_cell_in_a_long_regular_column_gets_the_same_care(read, usual, o
 @pytest.mark.parametrize("usual", ["12", "-12.25", "12,25", "2024-01-02 03:04", "2024-01-02T03:04:05.5+01:00"])
 def test_the_quick_cast_takes_no_cell_that_the_careful_reading_refuses_or_reads_otherwise(usual):
     random, form = Random(0), form_of(pa.array([usual]))
-    reading = Reading(form.kind, decimal=form.decimal or ".")
+    reading = Reading(form.kind, decimal=form.decimal or ".", to_utc=True)
     pieces = [*"0169-+.,:eExTZ _", "", "00", "0000", "24", "60", "inf", "nan", "0x", "e0001"]
     cells = {usual[:end] for end in range(1, len(usual))}
     for _ in range(3000):
@@ -146,6 +153,9 @@ def test_stated_options_overrule_the_guesses(read):
     assert column(read, ["1.50"], types={"x": "text"}) == ["1.50"]
     assert column(read, ["yes", "N"], types={"x": "boolean"}) == [True, False]
     assert column(read, ["-200", "-200,0", "1,5"], missing=["-200"]) == [None, None, 1.5]
+    zones = ["2024-01-02 09:00+01:00", "2024-01-02 09:00-05:00"]
+    assert column(read, zones, offsets="local") == [datetime(2024, 1, 2, 9)] * 2
+    assert column(read, zones[:1], offsets="utc") == [datetime(2024, 1, 2, 8)]
     assert column(read, ["a", "NA"], missing=[]) == ["a", "NA"]
     assert column(read, ["45322", "20240131", "1706659200"], types={"x": "date"}) == [date(2024, 1, 31)] * 3
 

@@ -108,6 +108,7 @@ def _reading(parser: ArgumentParser) -> None:
     reading.add_argument("--header-row", metavar="N", type=int, help="the line with the column names; 0 for none")
     reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     reading.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year")
+    reading.add_argument("--offsets", choices=("local", "utc"), help="whether 09:00+01:00 is 09:00 or 08:00")
     reading.add_argument("--sheet", help="the sheet of a workbook")
 
 

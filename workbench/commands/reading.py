@@ -12,7 +12,7 @@ from clustering.sources.access import Access
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.options import AmbiguousSourceError, ImportOptions
 
-READING = ("separator", "quoted", "encoding", "header_row", "decimal", "date_order", "sheet")
+READING = ("separator", "quoted", "encoding", "header_row", "decimal", "date_order", "offsets", "sheet")
 
 
 def local_files(sources: list[str]) -> list[Path]:

@@ -29,12 +29,14 @@ CHOICES: dict[str, dict[str, str]] = {
     "separator": {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", SPACES: "Spaces", ":": "Colon"},
     "decimal": {".": "Point (1.5)", ",": "Comma (1,5)"},
     "date_order": {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"},
+    "offsets": {"local": "Keep the clock", "utc": "Turn into UTC"},
 }
 ONLY_FOR = {
     "separator": {"delimited"},
     "quoted": {"delimited"},
     "encoding": {"delimited", "fixed_width", "json_lines", "noaa_isd"},
     "header_row": {"delimited", "fixed_width", "excel"},
+    "offsets": {"delimited", "fixed_width", "json_lines", "excel"},
     "sheet": {"excel", "numpy"},
     "layout": {"fixed_width"},
     "keep_suspect": {"noaa_isd"},
@@ -72,6 +74,7 @@ class ImportForm(forms.Form):
     header_row = forms.IntegerField(required=False, min_value=0, help_text="The line with the names; 0 for none.")
     decimal = forms.ChoiceField(required=False, label="Decimal mark")
     date_order = forms.ChoiceField(required=False)
+    offsets = forms.ChoiceField(required=False, label="Times such as 09:00+01:00")
     missing = forms.CharField(
         required=False, label="Missing markers", help_text=f"Replaces the usual ones: NA; ?; -200, or {NO_MARKERS}."
     )

@@ -1,0 +1,52 @@
+"""Typed columns that are used without an import get what an import would do to them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustering.sources.cells import TEXT_MARKERS, TextCells, TypedCells
+from clustering.sources.columns import borders_and_bytes
+from clustering.sources.options import ImportOptions
+from clustering.sources.packing import packed
+from clustering.sources.readings import Reading
+from clustering.sources.weighing import evidence_of
+
+LONGEST_MARKER = max(map(len, TEXT_MARKERS))
+STARTS_MARKER = np.isin(np.arange(256), [ord(marker[0]) for marker in TEXT_MARKERS])
+MARKER_ARRAY = pa.array(TEXT_MARKERS)
+
+
+def tidied(rows: pa.Table, options: ImportOptions) -> pa.Table:
+    """Of plain columns. Text is trimmed, and the markers of missing values become gaps."""
+    if not options.missing and pa.string() not in rows.schema.types:
+        return rows
+    named = zip(rows.column_names, rows.columns, strict=True)
+    return pa.table([_tidied(name, column, options) for name, column in named], rows.column_names)
+
+
+def _tidied(name: str, column: pa.ChunkedArray, options: ImportOptions) -> pa.Array | pa.ChunkedArray:
+    is_text = column.type == pa.string()
+    if not options.missing and (not is_text or all(map(_is_tidy, column.chunks))):
+        return column
+    values, lines = column.combine_chunks(), np.arange(len(column))
+    if not is_text:
+        typed = TypedCells(values, lines, options.missing)
+        return typed.values(Reading(typed.kind))[0]
+    cells = TextCells(values, lines, options.missing)
+    has_na = pc.equal(cells.trimmed, "NA").true_count > 0
+    keeps_na = options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
+    return packed(cells.values(Reading("text", keeps_na=keeps_na))[0])
+
+
+def _is_tidy(texts: pa.Array) -> bool:
+    """Whether all are ASCII, not empty, no marker and without space at an end. The bytes tell it quickly."""
+    borders, content = borders_and_bytes(texts)
+    lengths = np.diff(borders)
+    is_filled = lengths > 0
+    if np.count_nonzero(is_filled) != len(texts) - texts.null_count or not is_filled.any():
+        return False
+    first, last = content.take(borders[:-1], mode="clip"), content.take(borders[1:] - 1, mode="clip")
+    if content[borders[0] : borders[-1]].max() > 127 or (is_filled & (np.minimum(first, last) <= ord(" "))).any():
+        return False
+    suspects = np.flatnonzero(STARTS_MARKER.take(first) & (lengths <= LONGEST_MARKER))
+    return not len(suspects) or not pc.is_in(texts.take(suspects), MARKER_ARRAY).true_count

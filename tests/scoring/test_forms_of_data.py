@@ -1,0 +1,71 @@
+"""The same rows get the same labels, whether they come as text, as typed files or as frames."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from clustering import score, sweep
+from clustering.errors import ClusteringError
+from clustering.model import Model
+from tests.scoring.helpers import train
+
+BY_HOUR = {"derived": [{"name": "h", "part": "hour", "of": "at"}], "columns": [{"names": "h"}]}
+
+
+@pytest.fixture
+def shifts(tmp_path):
+    """Early and late hours in Berlin, in winter and in summer."""
+    days = pd.date_range("2024-03-20", periods=20).repeat(2) + pd.to_timedelta([0, 20] * 20, "h")
+    rows = pd.DataFrame({"at": days.tz_localize("Europe/Berlin")})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    rows.to_parquet(tmp_path / "rows.parquet")
+    return {"frame": rows, "text": rows.astype(str), "csv": tmp_path / "rows.csv", "parquet": tmp_path / "rows.parquet"}
+
+
+@pytest.mark.parametrize("trained_on", ["frame", "csv", "parquet"])
+def test_a_time_with_a_zone_has_one_hour(shifts, trained_on):
+    outcome = sweep(shifts[trained_on], 2, BY_HOUR)
+    assert sorted(outcome.profiles["mean"].to_pylist()) == [0, 20]
+    for source in shifts.values():
+        assert list(score(outcome, source).labels) == list(outcome.labels())
+
+
+def test_a_model_that_does_not_say_reads_text_as_utc(shifts):
+    outcome = sweep(shifts["csv"], 2, BY_HOUR, import_options={"offsets": "utc"})
+    stored = json.loads(outcome.model.to_json())
+    del stored["files"]["offsets"]
+    scores = score(Model.parse(json.dumps(stored).encode()), shifts["csv"])
+    assert min(outcome.profiles["mean"].to_pylist()) > 18
+    assert list(scores.labels) == list(outcome.labels())
+
+
+def test_a_frame_is_read_with_the_types_and_markers_of_training(tmp_path):
+    lines = [
+        f"2024-01-{day:02},{day % 2 == 0}, {'ab'[day % 3 == 0]} ,{day if day != 9 else -200}" for day in range(1, 31)
+    ]
+    (path := tmp_path / "rows.csv").write_text("\n".join(["day,flag,kind,x", *lines]))
+    rules = {"derived": [{"name": "d", "part": "day", "of": "day"}], "columns": [{"names": ["d", "flag", "kind", "x"]}]}
+    outcome, frame = sweep(path, 3, rules, import_options={"missing": ["-200"]}), pd.read_csv(path)
+    assert outcome.labels()[8] == 0
+    for source in (frame, frame.astype({"flag": int}), frame.astype({"day": "datetime64[s]"}), frame.astype(str)):
+        scores = score(outcome, source)
+        assert (list(scores.labels), scores.report.unseen) == (list(outcome.labels()), [])
+    with pytest.raises(ClusteringError, match=r"Most values of 'day' cannot be read.*'soon'"):
+        score(outcome, frame.assign(day="soon"))
+
+
+def test_a_model_with_untrimmed_levels_still_finds_them():
+    stored = train({"kind": ["a", "b", "b"]}, {"columns": [{"names": "kind"}]}, k=2).model.to_json()
+    model = Model.parse(stored.replace('"a"', '" a"').encode())
+    scores = score(model, pa.table({"kind": [" a", "b"]}))
+    assert (scores.report.unseen, np.ptp(scores.labels)) == ([], 1)
+
+
+def test_a_fill_may_look_like_a_marker():
+    rows = pa.table({"kind": [" a", "b", None, "?"]})
+    outcome = sweep(rows, 3, {"columns": [{"names": "kind", "fill": "N/A"}]})
+    scores = score(outcome, rows)
+    assert (list(scores.labels), scores.report.unseen) == (list(outcome.labels()), [])
