@@ -1,7 +1,13 @@
 """The mistakes of a first try with curl."""
 
+import errno
+import os
+from unittest.mock import Mock
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import OperationalError
+from xlsxwriter.exceptions import FileCreateError
 
 from tests.platform.tables import blobs
 from workbench.models import Scoring
@@ -52,3 +58,12 @@ def test_a_crash_is_logged_and_answered_in_json_without_its_details(api, monkeyp
     monkeypatch.setattr("workbench.api.datasets.accessible", lambda *_, **__: {}["a secret"])
     assert api.get("datasets", 500) == {"detail": "Something went wrong on the server. Its log has the cause."}
     assert "a secret" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "error",
+    [OperationalError("database or disk is full"), FileCreateError(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))],
+)
+def test_a_full_disk_is_named_whichever_library_meets_it(api, monkeypatch, error):
+    monkeypatch.setattr("workbench.api.datasets.accessible", Mock(side_effect=error))
+    assert "disk is full" in api.get("datasets", 507)["detail"]

@@ -103,7 +103,7 @@ def _refused(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 def _crashed(request: HttpRequest, error: Exception) -> HttpResponse:
-    if isinstance(error, OSError) and is_disk_full(error):
+    if is_disk_full(error):
         return _refusal(DISK_FULL, 507)
     logger.error("%s %r crashed", request.method, request.path, exc_info=error)
     return _refusal("Something went wrong on the server. Its log has the cause.", 500)
