@@ -33,9 +33,11 @@ class WebServer:
             raise SetupError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
 
-    def start(self) -> None:
+    def write_files(self) -> None:
         if settings.STATIC_ROOT:
             call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED_STATIC_FILES)
+
+    def start(self) -> None:
         warm_up()
         # Waitress spools uploads to the temporary folder, which on many systems is memory.
         tempfile.tempdir = str(settings.WORKBENCH.scratch_dir)

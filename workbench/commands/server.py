@@ -10,11 +10,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-from workbench.commands.database import migrate
+from workbench.commands.database import migrate, naming_storage_errors
 from workbench.config import LOOPBACK, read_config
 from workbench.job_kinds import Queue
 from workbench.services.accounts import first_administrator, sign_in_link
 from workbench.services.health import check_services
+from workbench.services.reserve import reserve_lent
 from workbench.supervisor import Supervisor
 from workbench.web_server import WebServer
 
@@ -25,9 +26,7 @@ def serve(arguments: Namespace) -> None:
     if is_personal and not settings.WORKBENCH.import_roots:
         os.environ["WORKBENCH_IMPORT_ROOTS"] = str(Path.cwd())  # The workers inherit it.
         settings.WORKBENCH = read_config()
-    server = WebServer(arguments.host, arguments.port)
-    migrate()
-    _report_problems()
+    server = _prepared_server(arguments)
     stop = _stop_requested()
     with Supervisor(list(Queue)) as supervisor:
         _open_to_visitors(server, shows_link=is_personal, opens_browser=not arguments.no_browser)
@@ -35,9 +34,7 @@ def serve(arguments: Namespace) -> None:
 
 
 def web(arguments: Namespace) -> None:
-    server = WebServer(arguments.host, arguments.port)
-    migrate()
-    _report_problems()
+    server = _prepared_server(arguments)
     stop = _stop_requested()
     _open_to_visitors(server, shows_link=False, opens_browser=False)
     stop.wait()
@@ -49,6 +46,17 @@ def worker(arguments: Namespace) -> None:
     with Supervisor([Queue(arguments.queue)] if arguments.queue else list(Queue)) as supervisor:
         print("The workers are running. Ctrl-C stops them.", flush=True)
         supervisor.watch(until=stop)
+
+
+def _prepared_server(arguments: Namespace) -> WebServer:
+    """All that a start writes, before any worker runs. With the reserve, a server starts again on a full disk."""
+    server = WebServer(arguments.host, arguments.port)
+    with reserve_lent(), naming_storage_errors():
+        migrate()
+        first_administrator()
+        server.write_files()
+        _report_problems()
+    return server
 
 
 def _open_to_visitors(server: WebServer, *, shows_link: bool, opens_browser: bool) -> None:

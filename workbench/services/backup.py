@@ -11,10 +11,11 @@ from django.db import connection, transaction
 from workbench.config import SetupError
 from workbench.data_folder import DATABASE_FILE, SECRET_KEY_FILE
 from workbench.models import Dataset, Run, Scoring, UploadedModel, User
+from workbench.services.reserve import RESERVE_FILE
 from workbench.services.scratch import temporary_folder
 
 ROWS_FILE = "database.json"
-NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found")
+NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found", RESERVE_FILE)
 
 
 def backup_create(*, archive: Path) -> None:

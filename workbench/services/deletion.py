@@ -8,16 +8,19 @@ from pathlib import Path
 from django.db import transaction
 
 from workbench.models import Dataset, Run
+from workbench.services.reserve import reserve_lent
 
 
+@reserve_lent()
 @transaction.atomic
 def dataset_delete(*, dataset: Dataset) -> None:
     for run in dataset.runs.all():
-        run_delete(run=run)
+        remove_on_commit(run.folder)
     remove_on_commit(dataset.folder)
     dataset.delete()
 
 
+@reserve_lent()
 @transaction.atomic
 def run_delete(*, run: Run) -> None:
     remove_on_commit(run.folder)

@@ -22,6 +22,7 @@ from workbench.models import Dataset, Run, Scoring, UploadedModel, User
 from workbench.services.datasets import LONGEST_NAME, check_location, filling, keep_uploads, location_name
 from workbench.services.deletion import remove_on_commit
 from workbench.services.jobs import job_submit
+from workbench.services.reserve import reserve_lent
 from workbench.services.results import cover_of, names_of
 
 Origin = Run | UploadedModel
@@ -41,6 +42,7 @@ def model_upload(*, owner: User, file: UploadedFile) -> UploadedModel:
     return uploaded
 
 
+@reserve_lent()
 @transaction.atomic
 def model_delete(*, uploaded: UploadedModel) -> None:
     remove_on_commit(uploaded.folder)
@@ -114,6 +116,7 @@ def scoring_stream(*, scoring: Scoring, name: str) -> Iterable[bytes]:
     return csv_chunks(map(only_flagged, read_scores(path)) if name == "flagged.csv" else read_scores(path))
 
 
+@reserve_lent()
 @transaction.atomic
 def scoring_delete(*, scoring: Scoring) -> None:
     remove_on_commit(scoring.folder)

@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
+from django.db import OperationalError
 from django.utils import timezone
 
 from workbench.models import ApiToken, User
@@ -32,7 +34,8 @@ def token_owner(secret: str) -> User | None:
         return None
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
-        ApiToken.objects.filter(id=token.id).update(last_used_at=now)
+        with suppress(OperationalError):  # On a full disk the token must still read and delete.
+            ApiToken.objects.filter(id=token.id).update(last_used_at=now)
     return token.owner
 
 
