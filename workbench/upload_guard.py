@@ -1,5 +1,6 @@
 """Waitress stores a whole request before Django sees it. This refuses a stranger's, and one that finds no room."""
 
+import json
 from contextlib import suppress
 from functools import cached_property
 from http import HTTPStatus
@@ -13,8 +14,10 @@ from django.http.cookie import parse_cookie
 from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
-from waitress.utilities import Error
+from waitress.task import ErrorTask
+from waitress.utilities import Error, RequestEntityTooLarge
 
+from workbench.services.datasets import upload_limit_message
 from workbench.services.tokens import token_find
 
 
@@ -61,8 +64,30 @@ class GuardedParser(HTTPRequestParser):
             self.body_rcv.buf = GuardedBody(self)
 
 
+class JsonError(Error):
+    def __init__(self, error: Error) -> None:
+        super().__init__(error.body)
+        self.code, self.reason = error.code, error.reason
+
+    def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], bytes]:
+        problem = json.dumps({"detail": self.body}).encode()
+        return f"{self.code} {self.reason}", [("Content-Type", "application/json")], problem
+
+
+class ExplainedErrorTask(ErrorTask):
+    """Waitress's own refusals, in the words and the form of Django's."""
+
+    def execute(self) -> None:
+        if isinstance(self.request.error, RequestEntityTooLarge):
+            self.request.error.body = upload_limit_message()
+        if getattr(self.request, "path", "").startswith("/api/v1/"):  # A garbled request has no path.
+            self.request.error = JsonError(self.request.error)
+        super().execute()
+
+
 class GuardedChannel(HTTPChannel):
     parser_class = GuardedParser
+    error_task_class = ExplainedErrorTask
 
 
 def _has_token(headers: dict[str, str]) -> bool:

@@ -15,7 +15,8 @@ TOO_LARGE = bytes(30_000_000)
 
 @pytest.fixture(scope="module")
 def web(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("strangers"), "web", program=[*SMALL_FILES_ONLY, *WORKBENCH]) as server:
+    folder = tmp_path_factory.mktemp("strangers")
+    with Server(folder, "web", program=[*SMALL_FILES_ONLY, *WORKBENCH], max_upload_gb=1) as server:
         yield server
 
 
@@ -67,3 +68,16 @@ def test_an_upload_that_finds_no_room_is_refused_with_the_cause(web, in_chunks):
     assert "cannot store this upload: File too large." in response.text
     assert visitor.query("id FROM workbench_dataset") == before
     assert "Traceback" not in web.log
+
+
+def test_the_api_refuses_in_json_what_never_reaches_django(web, stranger):
+    url, headers = f"{web.url}/api/v1/uploads", {"Authorization": f"Bearer {Visitor(web).new_token()}"}
+    no_room = stranger.post(url, TOO_LARGE, headers=headers)
+    assert no_room.status_code == 507
+    assert no_room.json() == {"detail": "The server cannot store this upload: File too large."}
+
+    announced = requests.Request("POST", url, headers).prepare()
+    announced.headers["Content-Length"] = str(2 * 10**9)
+    past_limit = stranger.send(announced)
+    assert past_limit.status_code == 413
+    assert past_limit.json() == {"detail": "The upload is larger than the limit of 1 GB."}

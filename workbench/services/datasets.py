@@ -34,6 +34,10 @@ def most_upload_bytes() -> int:
     return int(settings.WORKBENCH.max_upload_gb * 1e9)
 
 
+def upload_limit_message() -> str:
+    return f"The upload is larger than the limit of {size_text(most_upload_bytes())}."
+
+
 def user_access() -> Access:
     """What users may point to."""
     config = settings.WORKBENCH
@@ -70,7 +74,7 @@ def keep_uploads(files: Sequence[UploadedFile], folder: Path) -> str:
     if not files:
         raise SourceError("Choose a file to upload.")
     if sum(file.size or 0 for file in files) > most_upload_bytes():
-        raise SourceError(f"The upload is larger than the limit of {size_text(most_upload_bytes())}.")
+        raise SourceError(upload_limit_message())
     names = [(file.name or "").encode()[-LONGEST_FILE_NAME_BYTES:].decode(errors="ignore") for file in files]
     folder.mkdir()
     for number, (name, file) in enumerate(zip(names, files, strict=True), start=1):
