@@ -67,3 +67,15 @@ def test_a_crash_is_logged_and_answered_in_json_without_its_details(api, monkeyp
 def test_a_full_disk_is_named_whichever_library_meets_it(api, monkeypatch, error):
     monkeypatch.setattr("workbench.api.datasets.accessible", Mock(side_effect=error))
     assert "disk is full" in api.get("datasets", 507)["detail"]
+
+
+def test_a_subset_of_a_deleted_run_is_neither_extended_nor_offered_for_repeating(api, run, work):
+    subset = api.send("post", f"runs/{run.id}/solutions/3/subset", {"clusters": [1], "mode": "without"}, 202)
+    work()
+    at = f"runs/{subset['id']}"
+    assert api.get(f"{at}/record")["command"].startswith("workbench repeat")
+    api.send("delete", f"runs/{run.id}", status=204)
+    for k in (1, 5):
+        assert "has been deleted" in api.send("post", f"{at}/extend", {"k": k}, 400)["detail"]
+    assert (api.get(at)["ks"], api.get(at)["job"]["status"]) == ([2, 3, 4], "done")
+    assert api.get(f"{at}/record")["command"] is None

@@ -52,7 +52,9 @@ class FlowOut(BaseModel):
 
 class RecordOut(BaseModel):
     record: RunRecord
-    command: str = Field(description="It repeats the run, beside the export `record.json`.")
+    command: str | None = Field(
+        description="It repeats the run, beside the export `record.json`. Null if the record's `narrowings` is."
+    )
 
 
 def _pair(request: HttpRequest, run_id: UUID, k: int, other: Other) -> RunPair:
@@ -97,4 +99,6 @@ def carry_names(request: HttpRequest, run_id: UUID, k: int, body: Other) -> dict
 @router.get("/runs/{run_id}/record", response=RecordOut)
 def get_record(request: HttpRequest, run_id: UUID) -> RecordOut:
     run, result = finished(request, run_id)
-    return RecordOut(record=record_of(run, result), command=repeat_command(run, signed_in(request)))
+    record = record_of(run, result)
+    command = None if record.narrowings is None else repeat_command(run, signed_in(request))
+    return RecordOut(record=record, command=command)

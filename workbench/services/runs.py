@@ -54,6 +54,8 @@ def run_extend(*, run: Run, ks: Sequence[int]) -> Run:
         raise ClusteringError(f"This run already has k = {format_ks(ks)}.")
     if "centers" in run.options:
         raise ClusteringError("A run from given starting centres has only one k.")
+    if run.selection and run.parent is None:
+        raise ClusteringError("The run whose clusters chose these rows has been deleted, so no k can be added.")
     # Parsing holds the longer list to the same limits as a typed one.
     all_ks = parse_ks(format_ks(sorted([*run.ks, *added])))
     if min(added) < max(run.ks):
