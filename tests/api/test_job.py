@@ -176,3 +176,17 @@ def test_a_workbook_is_written_while_the_scratch_folder_is_cleared(api, run, set
     monkeypatch.setattr(os, "utime", date_back_and_clear)
     content = api.get(f"runs/{run.id}/exports/workbook.xlsx")
     assert pd.read_excel(io.BytesIO(content), "Metrics", engine="openpyxl")["k"].tolist() == [2, 3, 4]
+
+
+def test_a_dataset_is_not_ready_while_it_is_imported_again(api, dataset, work):
+    at = f"datasets/{dataset.id}"
+    for options, n_columns in (({"separator": ";"}, 1), ({"encoding": "utf-8"}, 2)):
+        assert not api.send("post", f"{at}/import", options, 202)["is_ready"]
+        work()
+        assert (api.get(at)["is_ready"], api.get(at)["n_columns"]) == (True, n_columns)
+
+
+def test_what_would_change_published_results_makes_a_new_object(api, run):
+    lower = api.send("post", f"runs/{run.id}/extend", {"k": 1}, 202)
+    assert (lower["ks"], api.get(f"runs/{run.id}")["ks"]) == ([1, 2, 3, 4], [2, 3, 4])
+    assert api.send("post", f"datasets/{run.dataset_id}/import", {}, 202)["id"] != str(run.dataset_id)

@@ -59,11 +59,15 @@ class DatasetOut(Schema):
     name: str
     origin: Dataset.Origin
     location: str
-    is_ready: bool
+    is_ready: bool = Field(description="It has rows, and no import is going on. `job` tells whether that one failed.")
     n_rows: int | None
     n_columns: int | None
     created_at: datetime
     job: JobOut | None = Field(description="The latest import.")
+
+    @staticmethod
+    def resolve_is_ready(dataset: Dataset) -> bool:
+        return dataset.is_ready and not (dataset.job and dataset.job.is_active)
 
 
 class ImportOut(Schema):
@@ -138,7 +142,7 @@ def get_import(request: HttpRequest, dataset_id: UUID) -> Manifest:
 
 @router.post("/datasets/{dataset_id}/import", response={202: DatasetOut})
 def import_again(request: HttpRequest, dataset_id: UUID, body: Reading) -> Dataset:
-    """Reads the files with these options. If the dataset has runs, it stays as it is and the answer is a copy."""
+    """These options replace all earlier ones. If the dataset has runs, it stays as it is and the answer is a copy."""
     dataset = dataset_import_again(dataset=fetch(request, Dataset, dataset_id), options=body)
     return fetch(request, Dataset, dataset.id)
 
