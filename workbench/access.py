@@ -4,8 +4,7 @@ from typing import TypeVar, cast
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest
 
 from workbench.models import Job, Owned, Run, User
 
@@ -30,9 +29,16 @@ def accessible(user: User, model: type[M], *, to_change: bool = False) -> QueryS
 def fetch(request: HttpRequest, model: type[M], id: UUID, *, to_change: bool = False) -> M:
     """What is not the user's is a 404, like what does not exist. Sharing allows only GET and HEAD."""
     to_change = to_change or request.method not in ("GET", "HEAD")
-    return get_object_or_404(accessible(signed_in(request), model, to_change=to_change), id=id)
+    return _found(accessible(signed_in(request), model, to_change=to_change), id)
 
 
 def fetch_to_read(request: HttpRequest, model: type[M], id: UUID) -> M:
     """For what a POST only reads, on its way to changing something else."""
-    return get_object_or_404(accessible(signed_in(request), model), id=id)
+    return _found(accessible(signed_in(request), model), id)
+
+
+def _found(among: QuerySet[M], id: UUID) -> M:
+    if found := among.filter(id=id).first():
+        return found
+    noun = among.model._meta.verbose_name
+    raise Http404(f"This {noun} does not exist, is not yours, or is shared with you only to read.")

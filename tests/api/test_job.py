@@ -89,7 +89,20 @@ def test_every_export_is_the_one_that_the_page_gives(api, run, signed_in):
 def test_a_k_that_the_run_lacks_is_refused(api, run):
     for table in ("", "/clusters", "/profiles", "/categories", "/clusters/1/members"):
         for k in (-1, 0, 10**12):
-            assert "It has: 2-4" in api.get(f"runs/{run.id}/solutions/{k}{table}", 400)["detail"]
+            assert "It has: 2-4" in api.get(f"runs/{run.id}/solutions/{k}{table}", 404)["detail"]
+    at = f"runs/{run.id}/solutions/9"
+    api.send("post", f"{at}/subset", {"clusters": [1], "mode": "only"}, 404)
+    api.send("post", f"{at}/stability", status=404)
+    api.get(f"{at}/comparison", 404, other_run_id=run.id, other_k=2)
+
+
+def test_a_cluster_or_a_part_that_the_run_lacks_is_absent(api, run):
+    at = f"runs/{run.id}/solutions/3"
+    for cluster in (0, 4):
+        assert "no cluster" in api.get(f"{at}/clusters/{cluster}/members", 404)["detail"]
+        api.send("patch", f"{at}/clusters/{cluster}", {"name": "Nobody"}, 404)
+    assert api.get(at, part=1) == api.get(at)
+    assert api.get(at, 404, part=2)["detail"] == "This run has no part 2. It has 1."
 
 
 def test_an_ambiguous_file_is_settled_by_importing_again(api, work):
@@ -130,6 +143,7 @@ def test_a_split_run_gives_every_part(api, work):
     assert [row["period"] for row in api.get(f"{at}/metrics")["items"]] == result["periods"]
     assert api.get(f"{at}/solutions/2/clusters")["count"] == 6
     assert all(member["row"] > 100 for member in api.get(f"{at}/solutions/2/clusters/1/members", part=3)["items"])
+    api.get(f"{at}/solutions/2", 404, part=4)
 
 
 def test_lists_are_paged_and_searched(api):
@@ -146,7 +160,7 @@ def test_refusals_name_their_cause_and_start_nothing(api, dataset):
     cases = [
         ({"k": "7-3"}, 400, "runs backwards"),
         ({"k": 2.5}, 422, "k: Give one or more whole numbers"),
-        ({"recipe_id": str(dataset.id)}, 404, "SavedRecipe"),
+        ({"recipe_id": str(dataset.id)}, 404, "This saved recipe does not exist"),
         ({"seeed": 1}, 422, "seeed: Extra inputs"),
         ({"recipe": {"columns": [{"names": ["a"], "lgo": True}]}}, 422, "there is no such rule"),
         ({"recipe": {"columns": [{"names": ["c"]}]}}, 400, "There is no column “c”"),

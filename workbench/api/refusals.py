@@ -80,7 +80,7 @@ def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 
 def _not_found(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _refusal(f"{error} It does not exist, is not yours, or is shared with you only to read.", 404)
+    return _refusal(str(error), 404)
 
 
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:

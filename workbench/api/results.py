@@ -4,11 +4,12 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 import pyarrow as pa
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from ninja import Field, Query, Router
 from pydantic import BaseModel, StringConstraints
 
 from clustering.analysis.choice import Recommendation
+from clustering.analysis.ks import format_ks
 from clustering.analysis.records import SolutionSummary, Verdict
 from clustering.analysis.result import Result
 from clustering.reports import tables
@@ -68,18 +69,35 @@ class MemberQuery(PartQuery, Paging):
     pass
 
 
-def finished(request: HttpRequest, run_id: UUID, part: int | None = None) -> tuple[Run, Result]:
+def finished(request: HttpRequest, run_id: UUID) -> tuple[Run, Result]:
     run = fetch(request, Run, run_id)
-    result = Result(run.folder, part)
+    result = Result(run.folder)
     if not result.ks:
         raise not_ready("This run has not finished any k", run.job)
     return run, result
 
 
-def _one_k(request: HttpRequest, run_id: UUID, k: int) -> tuple[Result, list[int], Names]:
-    """The arguments of a table. A k that the run lacks is refused."""
+def with_solution(
+    request: HttpRequest, run_id: UUID, k: int, *, part: int | None = None, cluster: int = 1
+) -> tuple[Run, Result]:
+    """As `finished`, for an address that names more than the run. What the run lacks is a 404."""
     run, result = finished(request, run_id)
-    return result, [result.solution(k).k], names_of(run)
+    if part is not None:
+        n_parts = len(result.split.parts) if result.split else 1
+        if not 1 <= part <= n_parts:
+            raise Http404(f"This run has no part {part}. It has {n_parts}.")
+        result = Result(run.folder, part, split=result.split)
+    if k not in result.ks:
+        raise Http404(f"This run has no solution for k = {k}. It has: {format_ks(result.ks) or 'none yet'}.")
+    if not 1 <= cluster <= k:
+        raise Http404(f"There is no cluster {cluster} at k = {k}.")
+    return run, result
+
+
+def _one_k(request: HttpRequest, run_id: UUID, k: int) -> tuple[Result, list[int], Names]:
+    """The arguments of a table."""
+    run, result = with_solution(request, run_id, k)
+    return result, [k], names_of(run)
 
 
 @router.get("/runs/{run_id}/result", response=ResultOut)
@@ -122,7 +140,7 @@ def list_metrics(request: HttpRequest, run_id: UUID, paging: Query[Paging]) -> R
 @router.get("/runs/{run_id}/solutions/{k}", response=SolutionOut)
 def get_solution(request: HttpRequest, run_id: UUID, k: int, query: Query[PartQuery]) -> SolutionOut:
     """The verdict, the warnings, and what drove the solution."""
-    solution = finished(request, run_id, query.part)[1].solution(k)
+    solution = with_solution(request, run_id, k, part=query.part)[1].solution(k)
     return SolutionOut(**dict(solution.summary), verdict=solution.verdict, verdict_reason=solution.verdict_reason)
 
 
@@ -146,13 +164,14 @@ def list_categories(request: HttpRequest, run_id: UUID, k: int, paging: Query[Pa
 
 @router.patch("/runs/{run_id}/solutions/{k}/clusters/{cluster}", response={204: None})
 def name_cluster(request: HttpRequest, run_id: UUID, k: int, cluster: int, body: ClusterNaming) -> None:
-    cluster_rename(run=fetch(request, Run, run_id), k=k, cluster=cluster, name=body.name)
+    run, _ = with_solution(request, run_id, k, cluster=cluster)
+    cluster_rename(run=run, k=k, cluster=cluster, name=body.name)
 
 
 @router.get("/runs/{run_id}/solutions/{k}/clusters/{cluster}/members", response=Page[MemberOut])
 def list_members(request: HttpRequest, run_id: UUID, k: int, cluster: int, paging: Query[MemberQuery]) -> Row:
     """In row order. For all rows at once, download `assignments.csv` or `rows.parquet`."""
-    solution = finished(request, run_id, paging.part)[1].solution(k)
+    solution = with_solution(request, run_id, k, part=paging.part, cluster=cluster)[1].solution(k)
     members = solution.members(cluster, paging.offset, paging.limit)
     ids = members.ids.to_pylist() or [{}] * len(members.row)
     columns = zip(members.row.tolist(), members.distance.tolist(), ids, members.values.to_pylist(), strict=True)

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from clustering.recipes.differences import Difference
 from clustering.repeating import RunRecord
-from workbench.access import fetch, fetch_to_read, signed_in
+from workbench.access import fetch_to_read, signed_in
 from workbench.api.common import Input, Page, Paging, Row
-from workbench.api.results import finished
+from workbench.api.results import finished, with_solution
 from workbench.models import Run
 from workbench.services.records import record_of, repeat_command
 from workbench.services.run_pairs import RunPair, names_carry, side_of
@@ -58,7 +58,8 @@ class RecordOut(BaseModel):
 
 
 def _pair(request: HttpRequest, run_id: UUID, k: int, other: Other) -> RunPair:
-    run, other_run = fetch(request, Run, run_id), fetch_to_read(request, Run, other.other_run_id)
+    run, _ = with_solution(request, run_id, k)
+    other_run = fetch_to_read(request, Run, other.other_run_id)
     return RunPair(side_of(other_run, other.other_k), side_of(run, k))
 
 

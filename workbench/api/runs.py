@@ -17,6 +17,7 @@ from workbench.access import accessible, fetch, signed_in
 from workbench.api.common import Input, Name, Page, Renaming, Row, Rules, Search
 from workbench.api.datasets import imported
 from workbench.api.jobs import JobOut
+from workbench.api.results import with_solution
 from workbench.forms.runs import DEFAULT_KS, MAX_SEED
 from workbench.models import Dataset, Job, Run, SavedRecipe
 from workbench.services import runs
@@ -154,10 +155,12 @@ def extend_run(request: HttpRequest, run_id: UUID, body: MoreKs) -> Run:
 @router.post("/runs/{run_id}/solutions/{k}/subset", response={202: RunDetail})
 def cluster_again(request: HttpRequest, run_id: UUID, k: int, body: Subset) -> Run:
     """A new run on `only` the members of these clusters, or on the rows `without` them."""
-    return runs.run_subset(run=fetch(request, Run, run_id), k=k, clusters=body.clusters, mode=body.mode)
+    run, _ = with_solution(request, run_id, k)
+    return runs.run_subset(run=run, k=k, clusters=body.clusters, mode=body.mode)
 
 
 @router.post("/runs/{run_id}/solutions/{k}/stability", response={202: JobOut})
 def measure_stability(request: HttpRequest, run_id: UUID, k: int) -> Job:
     """For k above 100, where a run does not measure it unasked."""
-    return runs.run_check_stability(run=fetch(request, Run, run_id), k=k)
+    run, _ = with_solution(request, run_id, k)
+    return runs.run_check_stability(run=run, k=k)
