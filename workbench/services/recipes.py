@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from clustering.errors import RecipeError
@@ -14,8 +15,10 @@ from workbench.models import Dataset, SavedRecipe, User
 NAME_LENGTH = 200
 
 
+@transaction.atomic
 def recipe_save(*, owner: User, name: str, recipe: Recipe, dataset: Dataset | None = None) -> SavedRecipe:
     """Never overwrites: a name that is taken gets a number."""
+    User.objects.select_for_update(no_key=True).get(id=owner.id)  # So that two requests cannot take one name.
     taken = set(SavedRecipe.objects.filter(owner=owner).values_list("name", flat=True))
     free_name, number = name[:NAME_LENGTH], 1
     while free_name in taken:
