@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.config import Config, SetupError
+from workbench.config import Config, SetupError, read_config
 
 SECRET_KEY_FILE = "secret_key"
 DATABASE_FILE = "workbench.sqlite3"
@@ -17,6 +17,18 @@ DISK_FULL = "The server's disk is full. Delete datasets or runs that you no long
 def is_disk_full(error: Exception) -> bool:
     """Spark, DuckDB, Arrow and SQLite each have an error class of their own, so this goes by the words."""
     return any(words in str(error) for words in (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "disk is full"))
+
+
+def unused_folder_error(data_dir: Path) -> SetupError:
+    return SetupError(f"No server has used {data_dir}. Name its data folder with --data-dir.")
+
+
+def require_data_folder() -> None:
+    data_dir = read_config().data_dir
+    # One that may not be read is left to `open_data_folder`, which says so.
+    with suppress(PermissionError):
+        if not (data_dir / SECRET_KEY_FILE).exists():
+            raise unused_folder_error(data_dir)
 
 
 def open_data_folder(config: Config) -> str:

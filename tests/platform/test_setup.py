@@ -20,6 +20,7 @@ from tests.platform.tables import blobs
 from tests.processes import WORKBENCH, variables
 from workbench.config import PREFIX, Config, SetupError, read_config
 from workbench.models import Worker
+from workbench.services.backup import backup_create
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -130,6 +131,18 @@ def test_start_up_mistakes_get_one_line(tmp_path):
 def test_a_misspelt_command_lists_the_commands_and_makes_no_data_folder(tmp_path):
     assert "cluster" in workbench("clustr", data_dir=tmp_path / "data").stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", [["link"], ["backup", "never-written.tar"]])
+def test_a_mistyped_data_folder_is_neither_made_nor_filled(tmp_path, command):
+    for folder in (tmp_path / "mistyped", tmp_path):
+        assert f"No server has used {folder}." in workbench(*command, "--data-dir", folder).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_into_a_missing_folder_names_that_folder(data_dir, tmp_path):
+    with pytest.raises(SetupError, match=f"no folder {tmp_path / 'missing'} that"):
+        backup_create(archive=tmp_path / "missing" / "monday.tar")
 
 
 def test_pages_forbid_inline_and_outside_scripts(client, db):

@@ -46,14 +46,16 @@ def _parser() -> argparse.ArgumentParser:
 def _run(arguments: argparse.Namespace) -> None:
     atexit.register(gc.freeze)  # Or Python would search all that Numba has loaded for garbage before it ends.
     if "data_dir" in arguments:
-        _start_django(arguments.data_dir)
+        _start_django(arguments.data_dir, must_exist=arguments.command in ("link", "backup"))
     module = import_module(f"{__package__}.{COMMANDS[arguments.command].module}")
     getattr(module, arguments.command)(arguments)
 
 
-def _start_django(data_dir: str | None) -> None:
+def _start_django(data_dir: str | None, *, must_exist: bool) -> None:
     """Before any model is imported. Options become variables, so that worker processes inherit them."""
     if data_dir:
         os.environ["WORKBENCH_DATA_DIR"] = data_dir
+    if must_exist:  # Loading the settings would make it.
+        import_module("workbench.data_folder").require_data_folder()
     os.environ["DJANGO_SETTINGS_MODULE"] = "workbench.settings"
     import_module("django").setup()

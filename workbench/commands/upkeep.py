@@ -8,6 +8,7 @@ from django.conf import settings
 
 from workbench.commands.database import migrate
 from workbench.config import SetupError
+from workbench.data_folder import unused_folder_error
 from workbench.models import User
 from workbench.services import accounts
 from workbench.services.backup import backup_create, backup_restore
@@ -49,4 +50,4 @@ def _naming_file_errors() -> Iterator[None]:
 def _open_used_folder() -> None:
     migrate()
     if not User.objects.exists():
-        raise SetupError(f"No server has used {settings.WORKBENCH.data_dir}. Name its data folder with --data-dir.")
+        raise unused_folder_error(settings.WORKBENCH.data_dir)

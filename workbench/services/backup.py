@@ -1,5 +1,6 @@
 """One archive of the database's rows and the data folder's files. It restores into SQLite or PostgreSQL."""
 
+import os
 import tarfile
 import tempfile
 from pathlib import Path
@@ -25,6 +26,8 @@ def backup_create(*, archive: Path) -> None:
         raise SetupError(f"{archive} exists already. Choose a new name.")
     if archive.resolve().is_relative_to(data_dir):
         raise SetupError("Put the backup outside the data folder.")
+    if not (archive.parent.is_dir() and os.access(archive.parent, os.W_OK)):
+        raise SetupError(f"There is no folder {archive.parent} that may be written to.")
     with tempfile.TemporaryDirectory(dir=archive.parent) as draft_dir:
         rows, draft = Path(draft_dir, ROWS_FILE), Path(draft_dir, "archive")
         owners_of_files = _dump_rows(rows)
