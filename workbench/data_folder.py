@@ -11,6 +11,7 @@ from workbench.config import Config, SetupError, read_config
 
 SECRET_KEY_FILE = "secret_key"
 DATABASE_FILE = "workbench.sqlite3"
+PORT_FILE = "port"
 DISK_FULL = "The server's disk is full. Delete datasets or runs that you no longer need, then try again."
 
 

@@ -11,6 +11,7 @@ from django.core.wsgi import get_wsgi_application
 from waitress import create_server
 
 from workbench.config import LOOPBACK, SetupError
+from workbench.data_folder import PORT_FILE
 from workbench.services.datasets import most_upload_bytes
 from workbench.upload_guard import GuardedChannel
 from workbench.views.warming import warm_up
@@ -31,9 +32,11 @@ class WebServer:
             self._socket = socket.create_server((host, port), family=family)
         except OSError as error:
             raise SetupError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        self._port = self._socket.getsockname()[1]
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._port}"
 
     def write_files(self) -> None:
+        (settings.WORKBENCH.data_dir / PORT_FILE).write_text(str(self._port))  # For `workbench link`.
         if settings.STATIC_ROOT:
             call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED_STATIC_FILES)
 

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from workbench.commands.database import migrate
 from workbench.config import SetupError
-from workbench.data_folder import unused_folder_error
+from workbench.data_folder import PORT_FILE, unused_folder_error
 from workbench.models import User
 from workbench.services import accounts
 from workbench.services.backup import backup_create, backup_restore
@@ -22,7 +22,7 @@ def link(arguments: Namespace) -> None:
         user = accounts.user_create(username=arguments.username)
     else:
         user = accounts.user_named(arguments.username)
-    print(accounts.sign_in_link(user, local_url=f"http://127.0.0.1:{arguments.port}"))
+    print(accounts.sign_in_link(user, local_url=f"http://127.0.0.1:{arguments.port or _last_port()}"))
 
 
 def backup(arguments: Namespace) -> None:
@@ -45,6 +45,13 @@ def _naming_file_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise SetupError(f"A file cannot be read or written: {error}") from None
+
+
+def _last_port() -> int:
+    try:
+        return int((settings.WORKBENCH.data_dir / PORT_FILE).read_text())
+    except (OSError, ValueError):  # A restored folder has none.
+        return 8000
 
 
 def _open_used_folder() -> None:

@@ -10,13 +10,13 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from workbench.config import SetupError
-from workbench.data_folder import DATABASE_FILE, SECRET_KEY_FILE
+from workbench.data_folder import DATABASE_FILE, PORT_FILE, SECRET_KEY_FILE
 from workbench.models import Dataset, Run, Scoring, UploadedModel, User
 from workbench.services.reserve import RESERVE_FILE
 from workbench.services.scratch import temporary_folder
 
 ROWS_FILE = "database.json"
-NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found", RESERVE_FILE)
+NOT_SAVED = ("scratch", "static", "broker", "code", "lost+found", PORT_FILE, RESERVE_FILE)
 
 
 def backup_create(*, archive: Path) -> None:
