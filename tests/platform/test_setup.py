@@ -7,7 +7,6 @@ import socket
 import stat
 import subprocess
 import sys
-from argparse import Namespace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +18,6 @@ from clustering.engines.java import java_is_installed
 from tests.platform.services import require_java
 from tests.platform.tables import blobs
 from tests.processes import WORKBENCH, Server, variables
-from workbench.commands.upkeep import link
 from workbench.config import PREFIX, Config, SetupError, read_config
 from workbench.models import Worker
 from workbench.services.backup import backup_create
@@ -147,12 +145,9 @@ def test_a_backup_into_a_missing_folder_names_that_folder(data_dir, tmp_path):
         backup_create(archive=tmp_path / "missing" / "monday.tar")
 
 
-def test_a_link_leads_to_the_port_that_the_server_took(tmp_path, user, configure, monkeypatch, capsys):
-    monkeypatch.setattr("workbench.commands.upkeep.migrate", lambda: None)
+def test_a_link_leads_to_the_port_that_the_server_took(tmp_path):
     with Server(tmp_path, "web") as server:
-        configure(data_dir=server.data_dir)
-    link(Namespace(username=None, port=None))
-    assert capsys.readouterr().out.startswith(f"{server.url}/")
+        assert server.command("link").startswith(f"{server.url}/")
 
 
 def test_pages_forbid_inline_and_outside_scripts(client, db):

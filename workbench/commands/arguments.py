@@ -67,7 +67,7 @@ def _worker(parser: ArgumentParser) -> None:
 def _link(parser: ArgumentParser) -> None:
     parser.add_argument("username", metavar="NAME", nargs="?", help="whose link (default: the first administrator's)")
     parser.add_argument("--create", action="store_true", help="add this account first")
-    parser.add_argument("--port", type=int, default=8000, help="the server's port (default: 8000)")
+    parser.add_argument("--port", type=int, help="the server's port (default: the one that it last took)")
     _data_dir(parser)
 
 
