@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,14 +27,26 @@ def java_is_installed() -> bool:
 
 
 def filtered_stderr() -> BinaryIO:
-    """Standard error for a JVM: it passes on all but a notice that Spark provokes and no option turns off."""
+    """Standard error for a JVM: it passes on all but the noise that no option of Spark turns off."""
     reading_end, writing_end = os.pipe()
 
     def relay() -> None:
         with os.fdopen(reading_end, errors="replace") as lines:
-            for line in lines:
-                if not line.startswith(START_NOTICE):
-                    sys.stderr.write(line)
+            for text in without_noise(lines):
+                sys.stderr.write(text)
 
     threading.Thread(target=relay, name="java-stderr", daemon=True).start()
     return os.fdopen(writing_end, "wb")
+
+
+def without_noise(lines: Iterable[str]) -> Iterator[str]:
+    """Drops the notice at the start, and the traceback of a PySpark worker whose task was cancelled."""
+    trace = ""
+    for line in lines:
+        if line.startswith("Traceback (") or (trace and line.startswith(" ")):
+            trace += line
+            continue
+        if not line.startswith(START_NOTICE) and not (line.startswith("BrokenPipeError") and "daemon.py" in trace):
+            yield trace + line
+        trace = ""
+    yield trace

@@ -14,7 +14,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from clustering.engines.java import java_is_installed
+from clustering.engines.java import java_is_installed, without_noise
 from tests.platform.services import require_java
 from tests.platform.tables import blobs
 from tests.processes import WORKBENCH, Server, variables
@@ -78,6 +78,12 @@ def test_spark_adds_nothing_to_a_commands_output(tmp_path):
     on_spark, on_threads = workbench(*command, "spark"), workbench(*command, "local")
     assert on_spark.returncode == 0, on_spark.stderr
     assert (on_spark.stdout, on_spark.stderr) == (on_threads.stdout, on_threads.stderr)
+
+
+def test_only_the_traceback_of_a_cancelled_task_is_kept_from_the_log():
+    start = ["Traceback (most recent call last):\n", '  File "pyspark/daemon.py", line 95, in worker\n']
+    cancelled, crashed = [*start, "BrokenPipeError: [Errno 32] Broken pipe\n"], [*start, "MemoryError\n"]
+    assert "".join(without_noise([*cancelled, *crashed, "Last words\n"])) == "".join([*crashed, "Last words\n"])
 
 
 def test_what_keeps_the_jvm_from_starting_is_still_shown():
