@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import count
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,7 @@ from clustering.sources.importing import Imported
 from clustering.sources.packing import decoded
 
 STAGE = "Labelling rows"
+FIRST_STAGE = "Compiling once, then labelling"
 PIECE_CELLS = 800_000
 LEAST_PIECE_ROWS = 2**13
 EXAMPLES = 3
@@ -98,11 +100,13 @@ def label(
     """Raises `RecipeError` if the table lacks a column that the labels depend on."""
     solution, fitted, table = model.solution(k), model.fitted, new.table
     plan = plan_for_table(fitted, table.columns, as_of)
-    progress(STAGE, 0, len(table.blocks))
+    is_compiled = any(Path(squared_distances_to.stats.cache_path).glob("*squared_distances_to*"))
+    stage = STAGE if is_compiled else FIRST_STAGE
+    progress(stage, 0, len(table.blocks))
     source = select_source(plan, table, engine, fitted.seed, fitted.as_of)
     clusters = _Clusters.of(solution)
     task = partial(_label_block, plan, fitted, clusters, source.read, engine.store)
-    totals = reduce(_Totals.merge, in_waves(engine, task, source.blocks, STAGE, progress))
+    totals = reduce(_Totals.merge, in_waves(engine, task, source.blocks, stage, progress))
     totals = replace(totals, tally=source.tally.add(totals.tally))
 
     notes = [*new.notes, *tally_notes(totals.tally)]
