@@ -14,6 +14,7 @@ from clustering.reports.column_charts import column_chart
 from clustering.reports.comparison_charts import CHARTED_CLUSTER_METRICS, cluster_metric_chart, metric_charts
 from clustering.reports.flow_chart import flow_chart, ks_around
 from clustering.reports.highlights import highlights
+from clustering.reports.method import method_lines
 from clustering.reports.scene import Names, make_scene
 
 MOST_COLUMNS = 12
@@ -61,6 +62,7 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
         metric_charts=metric_charts(result, k),
         cluster_charts=[cluster_metric_chart(result, key, k, names) for key in CHARTED_CLUSTER_METRICS],
         flow=flow_chart(result, ks_around(result.ks, k), k, names),
+        method=method_lines(result),
         plotly_script=files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
     )
 

@@ -1,0 +1,58 @@
+"""What the report tells a reader who has nothing else."""
+
+import re
+from html import unescape
+
+import numpy as np
+import pandas as pd
+
+from clustering.reports.report import Cover, report_html
+from tests.analysis.helpers import solve
+from tests.periods.samples import recipe, visits
+
+
+def report(result, cover=None):
+    """Without the scripts."""
+    return report_html(result, result.ks, {}, cover or Cover()).partition("</main>")[0]
+
+
+def method(html):
+    return [unescape(line) for line in re.findall("<li>(.*?)</li>", html.partition('id="method"')[2])]
+
+
+def test_the_method_tells_the_grouping_and_the_rules_of_columns(tmp_path):
+    sales = pd.DataFrame({"<i>who": np.arange(200) % 40, "price": np.arange(200.0) ** 2, "units": 2})
+    summaries = [{"name": "orders", "take": "count"}, {"name": "spend", "take": "sum", "of": "paid"}]
+    rules = {
+        "derived": [{"name": "paid", "formula": "price * units"}],
+        "filters": ["price > 0"],
+        "group": {"by": "<i>who", "aggregates": summaries},
+        "columns": [
+            {"names": "orders", "log": True, "min": 0, "outside": "cap"},
+            {"names": "spend", "log": True, "fill": "median", "outliers": "cap"},
+        ],
+    }
+    html = report(solve(tmp_path, sales, [2], rules))
+    assert method(html) == [
+        "The data’s 200 rows were grouped by <i>who into 40 groups: orders = count of rows; spend = sum of paid.",
+        "New columns: paid = price * units.",
+        "Filters: price > 0.",
+        "k-means on 40 of 40 groups, with seed 0 and scaling “standard”.",
+        "Features: orders, spend.",
+        "Values below 0 capped: orders.",
+        "Log taken, as ln(1 + x): orders, spend.",
+        "Gaps filled with the median: spend.",
+        "Outliers (3 IQRs from the quartiles) capped: spend.",
+        "Rows left out: 1 (Fails the filter price > 0).",
+    ]
+    assert "2 clusters in 40 groups" in html
+    assert "<i>who" not in html
+
+
+def test_the_method_of_a_split_run_counts_all_parts_and_the_rest_names_its_part(tmp_path):
+    html = report(solve(tmp_path, visits(), [3], recipe()))
+    lines = " ".join(method(html))
+    assert "k-means on 465 of 465 rows" in lines
+    assert "split by year of day: 2020 (180), 2021 (150), 2022 (135). Each part was fitted on its own" in lines
+    assert "another part" not in lines
+    assert all(f"{text} in 2020" in html for text in ("90 rows", "Profiles", "Each k"))
