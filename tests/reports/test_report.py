@@ -56,3 +56,9 @@ def test_the_method_of_a_split_run_counts_all_parts_and_the_rest_names_its_part(
     assert "split by year of day: 2020 (180), 2021 (150), 2022 (135). Each part was fitted on its own" in lines
     assert "another part" not in lines
     assert all(f"{text} in 2020" in html for text in ("90 rows", "Profiles", "Each k"))
+
+
+def test_the_reasons_name_the_k_that_they_are_about(result):
+    html = report(result, Cover(chosen_k=4))
+    assert f"This report describes k = 4. {result.solution(4).verdict_reason}" in html
+    assert re.search(r"Why k = 3 is recommended</strong></p>\s*<ul>\s*<li>It has the highest silhouette", html)
