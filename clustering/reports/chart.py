@@ -61,6 +61,8 @@ class Chart:
     height: int
     selects: Literal["k", "cluster"] | None = None
     """What the `customdata` of a clicked point is."""
+    hint: str = ""
+    """What a pointer can do, which is left out in print."""
 
     @property
     def figure(self) -> Spec:

@@ -108,8 +108,9 @@ def profile_lines_chart(scene: Scene) -> Chart | None:
         "yaxis": {"zeroline": True, "title": {"text": "SDs from the mean of all rows"}},
         "showlegend": True,
     }
-    explanation = "Each cluster's mean on a common scale, with whiskers of one SD. Click the legend to hide a line."
-    return Chart("profile-lines", "Profile lines", explanation, traces, layout, 400, "cluster")
+    explanation = "Each cluster's mean on a common scale, with whiskers of one SD."
+    hint = "Click the legend to hide a line."
+    return Chart("profile-lines", "Profile lines", explanation, traces, layout, 400, "cluster", hint)
 
 
 def map_chart(scene: Scene) -> Chart:
@@ -138,10 +139,11 @@ def map_chart(scene: Scene) -> Chart:
         "yaxis": {"title": {"text": y_title}, "fixedrange": False, "showticklabels": False},
     }
     rows = f"{'All' if len(colors) == scene.result.info.n_kept else 'A sample of'} {len(colors):,} rows"
-    explanation = f"{rows}, flattened to two axes. Drag to zoom; double-click to go back."
+    explanation = f"{rows}, flattened to two axes."
     if not is_all_lit:
         explanation += " Rows of other clusters are grey."
-    return Chart(f"map-{k}", "Map", explanation, traces, layout, MAP_HEIGHT, "cluster")
+    hint = "Drag to zoom; double-click to go back."
+    return Chart(f"map-{k}", "Map", explanation, traces, layout, MAP_HEIGHT, "cluster", hint)
 
 
 def silhouette_chart(scene: Scene) -> Chart | None:

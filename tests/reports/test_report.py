@@ -62,3 +62,11 @@ def test_the_reasons_name_the_k_that_they_are_about(result):
     html = report(result, Cover(chosen_k=4))
     assert f"This report describes k = 4. {result.solution(4).verdict_reason}" in html
     assert re.search(r"Why k = 3 is recommended</strong></p>\s*<ul>\s*<li>It has the highest silhouette", html)
+
+
+def test_hints_for_the_pointer_are_not_printed(result, browser):
+    with browser.new_page(java_script_enabled=False) as page:
+        page.set_content(report(result))
+        for media, hints in (("screen", 2), ("print", 0)):
+            page.emulate_media(media=media)
+            assert len(re.findall("Drag to zoom|Click the legend", page.inner_text("main"))) == hints
