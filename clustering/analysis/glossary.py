@@ -59,6 +59,6 @@ CLUSTER_METRICS = {
 
 VERDICTS: dict[Verdict, str] = {
     "natural": "Separated groups: few rows lie between the clusters.",
-    "constructed": "Segments of one continuous cloud: useful, though no gap marks their borders.",
+    "constructed": "Useful segments, though not every border between them follows a gap.",
     "unstable": "Other rows of the same kind would give other clusters.",
 }

@@ -70,3 +70,10 @@ def test_hints_for_the_pointer_are_not_printed(result, browser):
         for media, hints in (("screen", 2), ("print", 0)):
             page.emulate_media(media=media)
             assert len(re.findall("Drag to zoom|Click the legend", page.inner_text("main"))) == hints
+
+
+def test_the_verdict_does_not_deny_the_gaps_that_its_reason_counts(tmp_path):
+    line = pd.DataFrame({"x": np.r_[np.linspace(0, 10, 400), np.linspace(50, 51, 100)]})
+    html = report(solve(tmp_path, line, [3], {"columns": [{"names": "x"}]}))
+    assert "Clear gaps set only 1 of the 3 clusters apart" in html
+    assert "no gap" not in html
