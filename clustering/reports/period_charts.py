@@ -131,10 +131,14 @@ def match_grid(timeline: Timeline) -> Grid:
 
 
 def change_grid(timeline: Timeline) -> Grid:
-    """The means of features that moved most from the first part to the last, in SDs of the first."""
+    """The means of features that moved most from the first part to the last, in SDs of the first.
+
+    A poorly matched cluster may be another group, which differs in everything. So it gets one line, and all such
+    clusters half of the lines.
+    """
     scene, present = timeline.scene, np.flatnonzero([solution is not None for solution in timeline.solutions])
     first, last = present[0], present[-1]
-    changes = []
+    is_poor, changes = timeline.poor.sum(axis=0) > 0, []
     for column in scene.columns[:MOST_FOLLOWED_COLUMNS]:
         # The plain mean of a cyclic column says nothing.
         if column.role != "feature" or column.kind != "number" or column.cycle:
@@ -145,12 +149,19 @@ def change_grid(timeline: Timeline) -> Grid:
             before, after = means[first, at], means[last, at]
             if abs(after - before) > LEAST_EFFECT * trait.overall_sd > 0:
                 spelled = [trait.spell(mean, digits=2) for mean in (before, after, after - before)]
-                cells = [Cell(spelled[0]), Cell(spelled[1]), Cell(f"{'+' if after > before else ''}{spelled[2]}")]
+                change = Cell(f"{'+' if after > before else ''}{spelled[2]}", "poor match" if is_poor[at] else "")
+                cells = [Cell(spelled[0]), Cell(spelled[1]), change]
                 line = Line(f"{cluster_title(cluster)}: {trait.label}", cells, cluster["color"])
-                changes.append((abs(after - before) / trait.overall_sd, line))
-    changes.sort(key=lambda change: -change[0])
+                changes.append((abs(after - before) / trait.overall_sd, at, line))
+    lines, poor_shown = [], set[int]()
+    for _, at, line in sorted(changes, key=lambda change: -change[0]):
+        if is_poor[at]:
+            if at in poor_shown or len(poor_shown) == MOST_CHANGES // 2:
+                continue
+            poor_shown.add(at)
+        lines.append(line)
     heads = ["Cluster and mean", timeline.split.parts[first].name, timeline.split.parts[last].name, "Change"]
-    return Grid("What changed most", heads, [line for _, line in changes[:MOST_CHANGES]])
+    return Grid("What changed most", heads, lines[:MOST_CHANGES])
 
 
 def _level_chart(timeline: Timeline, column: ProfileColumn, place: int, level: str) -> Chart:

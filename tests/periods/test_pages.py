@@ -75,3 +75,13 @@ def test_a_parts_name_stays_text(split, signed_in):
         assert "&lt;b&gt;x&lt;/b&gt;" in text
         assert not re.search(r"(<|\\u003c)b>x", text)
     assert b'"=1+1' not in signed_in.get(reverse("results:download", args=[run.id, "metrics.csv"])).getvalue()
+
+
+def test_a_poorly_matched_cluster_does_not_crowd_out_the_changes_of_the_others(solved, signed_in):  # noqa: F811
+    frame = visits()
+    drift = (frame["group"] == "middle") * (frame["day"].dt.year - 2020) * 0.5
+    frame = frame.assign(y=frame["y"] + drift, **dict.fromkeys("abcdef", frame["x"]))
+    run = solved([3], frame, recipe() | {"columns": [{"names": [*"xyabcdef"]}]})
+    lines = signed_in.get(reverse("results:periods", args=[run.id])).context["changes"].lines
+    assert [line.cells[-1].note for line in lines if line.label.startswith("1 ·")] == ["poor match"]
+    assert [line.cells[-1].note for line in lines if re.fullmatch("2 ·.*: y", line.label)] == [""]

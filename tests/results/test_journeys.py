@@ -79,7 +79,9 @@ def test_the_weather_study_is_built_by_clicks(page, data):
     take(journeys.weather(page, data), page, "The weather study")
     largest = page.get_by_role("group", name="What changed most").locator("tbody tr").first
     # The last period has two optima, 0.04% apart.
-    expect(largest).to_have_text(re.compile(r"3 · Cold: temperature\s*-10\.9\s*(-3\.5\s*\+7\.4|-4\s*\+6\.9)\s*$"))
+    expect(largest).to_have_text(
+        re.compile(r"3 · Cold: temperature\s*-10\.9\s*(-3\.5\s*\+7\.4|-4\s*\+6\.9)\s*poor match\s*$")
+    )
     journeys.follow(page, "Exports")
     metrics, clusters, profiles = (downloaded(page, f"{name}.csv") for name in ("metrics", "clusters", "profiles"))
     check_weather(metrics, clusters, profiles)
