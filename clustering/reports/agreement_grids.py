@@ -77,4 +77,7 @@ def matched_means_grid(source: Scene, target: Scene, matches: list[Match]) -> Gr
             left, right = match.source["cluster"] - 1, match.target["cluster"] - 1
             cells = [Cell(now.spell(now.values[right]), f"was {now.spell(was.values[left])}") for was, now in traits]
             lines.append(Line(cluster_title(match.target), cells, match.target["color"]))
-    return Grid("Means of matched clusters", ["Cluster of this run", *(column.name for column in columns)], lines)
+    title, parts = "Means of matched clusters", [scene.result.period for scene in (target, source)]
+    if any(parts):
+        title += " in {}, against {} of the other run".format(*(part or "all rows" for part in parts))
+    return Grid(title, ["Cluster of this run", *(column.name for column in columns)], lines)

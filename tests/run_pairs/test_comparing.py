@@ -189,3 +189,8 @@ def test_a_split_run_is_compared_on_all_of_its_parts(solve, shoppers, signed_in)
         page = signed_in.get(reverse("run_pairs:against", args=[run.id]), {"run": other.id})
         assert (page.context["agreement"].n_shared, page.context["agreement"].ari) == (300, 1)
         assert "Agreement and moves cover all parts" in page.text
+        assert page.text.count("Share in first</th>") == 1
+        side = "This run" if run == split else "The other run"
+        assert f"{side} in first</th>" in page.text
+        assert f"{side.lower()} in first</h3>" in page.text
+        assert "first" in page.context["means"].title

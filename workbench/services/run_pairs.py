@@ -30,6 +30,11 @@ class Side:
     result: Result
     k: int
 
+    @property
+    def in_part(self) -> str:
+        """Ends a heading above figures that are those of one part of a split run."""
+        return f" in {self.result.period}" if self.result.split else ""
+
     @cached_property
     def scene(self) -> Scene:
         return make_scene(self.result, self.k, names_of(self.run))

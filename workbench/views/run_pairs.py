@@ -52,6 +52,7 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
     source, target, agreement = pair.source.scene, pair.target.scene, pair.agreement
     listed = asked_page(request, range(count_matches(source, target, agreement)), FEW_CLUSTERS)
     matches = list_matches(source, target, agreement, listed)
+    sources, targets = [match.source for match in matches], [match.target for match in matches]
     sides = (pair.source, pair.target)
     rows = [side.result.metrics[side.result.ks.index(side.k)] for side in sides]
     return {
@@ -67,10 +68,10 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
         "moves": moves_grid(source, target, agreement),
         "means": matched_means_grid(source, target, matches),
         "heat_maps": [
-            (", the other run", _heat_map(guided(source, target), [match.source for match in matches], "other")),
-            (", this run", _heat_map(target, [match.target for match in matches], "this")),
+            (f", the other run{pair.source.in_part}", _heat_map(guided(source, target), sources, "other")),
+            (f", this run{pair.target.in_part}", _heat_map(target, targets, "this")),
         ],
-        "heads": ["The other run", "This run"],
+        "heads": [f"The other run{pair.source.in_part}", f"This run{pair.target.in_part}"],
         "figures": [
             (metric, [text.metric(key, row[key]) for row in rows])
             for key, metric in METRICS.items()
