@@ -6,20 +6,24 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
 
 from clustering.analysis.glossary import CLUSTER_METRICS, METRICS
 from clustering.analysis.result import Result
 from clustering.reports import palette, tables
+from clustering.reports.joining import join_columns
 from clustering.reports.labelled_rows import assignment_tables
-from clustering.reports.report import Cover
-from clustering.reports.scene import Names
+from clustering.reports.report import Cover, featured_k
+from clustering.reports.scene import SHOWN_CLUSTERS, Names
+from clustering.reports.text import share
 
 MOST_CELLS = 500_000
 """Of one sheet. It keeps a download to a few seconds; CSV has no limit."""
 MOST_COLUMNS = 16_384
 LARGEST_EXACT_INTEGER = 10**15
 OPTIONS = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+Lines = list[tuple[str, str | int]]
 
 
 def workbook_bytes(result: Result, ks: Sequence[int], names: Names, cover: Cover) -> bytes:
@@ -32,10 +36,16 @@ def workbook_bytes(result: Result, ks: Sequence[int], names: Names, cover: Cover
         "Assignments": assignment_tables(result, ks, names),
     }
     sheets = {title: _whole(parts) for title, parts in pieces.items()}
+    k = featured_k(result, ks, cover)
+    clusters = _cluster_totals(result, k, names)
+    if len(ks) > 1 and (assigned := sheets["Assignments"]) is not None:
+        named = pa.array([None, *clusters["name"].to_pylist()]).take(assigned[f"cluster_k{k}"])
+        sheets["Assignments"] = join_columns({}, assigned, {f"name_k{k}": named})
+    too_large = [title for title, table in sheets.items() if table is None]
     file = io.BytesIO()
     # XlsxWriter dates its temporary files to 1980, so a cleaner of old files would take them while they are in use.
     with TemporaryDirectory() as folder, xlsxwriter.Workbook(file, OPTIONS | {"tmpdir": folder}) as book:
-        _write_summary(book, _summary(result, cover, [title for title, table in sheets.items() if table is None]))
+        _write_summary(book, _summary(result, cover, _cluster_lines(k, clusters), too_large))
         for title, table in sheets.items():
             if table is not None and len(table):
                 _write_table(book, title, table)
@@ -53,22 +63,41 @@ def _whole(pieces: Iterable[pa.Table]) -> pa.Table | None:
     return pa.concat_tables(taken)
 
 
-def _summary(result: Result, cover: Cover, too_large: list[str]) -> list[tuple[str, str | int]]:
+def _cluster_totals(result: Result, k: int, names: Names) -> pa.Table:
+    """Over all parts of a split run."""
+    by_cluster = tables.clusters_table(result, [k], names).group_by(["cluster", "name"])
+    return by_cluster.aggregate([("size", "sum"), ("weight", "sum")]).sort_by("cluster")
+
+
+def _cluster_lines(k: int, clusters: pa.Table) -> Lines:
+    lines: Lines = []
+    whole = pc.sum(clusters["weight_sum"]).as_py()
+    for one in clusters.slice(0, SHOWN_CLUSTERS).to_pylist():
+        size = f"{one['size_sum']:,} row{'s' * (one['size_sum'] != 1)}, share {share(one['weight_sum'] / whole)}"
+        lines.append((f"Cluster {one['cluster']} of {k:,}", f"{one['name']}: {size}"))
+    if k > SHOWN_CLUSTERS:
+        lines.append(("", f"The Clusters sheet has all {k:,}."))
+    return lines
+
+
+def _summary(result: Result, cover: Cover, clusters: Lines, too_large: list[str]) -> Lines:
     advice = result.recommendation
-    lines: list[tuple[str, str | int]] = [("Run", cover.title), ("Rows clustered", result.overall.n_kept)]
+    lines: Lines = [("Run", cover.title), ("Rows clustered", result.overall.n_kept)]
     lines += [("Rows left out", f"{rows:,}: {rule}") for rule, rows in result.overall.removed]
+    lines += [("Values changed", note) for note in result.overall.repair_notes]
     lines += [("Too few rows", shortfall) for shortfall in (result.split.shortfalls if result.split else [])]
     lines += [("Recommended k", advice.k), *(("", reason) for reason in advice.reasons)]
     if advice.edge_note:
         lines.append(("", advice.edge_note))
     if cover.chosen_k:
         lines += [("Chosen k", cover.chosen_k), ("", cover.note)]
+    lines += clusters
     for title in too_large:
         lines.append(("Not in this workbook", f"{title}: too large for a sheet. Download it as CSV."))
     return [*lines, ("", ""), *((key, metric.full_explanation) for key, metric in (CLUSTER_METRICS | METRICS).items())]
 
 
-def _write_summary(book: xlsxwriter.Workbook, lines: list[tuple[str, str | int]]) -> None:
+def _write_summary(book: xlsxwriter.Workbook, lines: Lines) -> None:
     sheet = book.add_worksheet("Summary")
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, 26, book.add_format({"bold": True, "valign": "top"}))

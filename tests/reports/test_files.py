@@ -11,6 +11,7 @@ from clustering.reports import workbook
 from clustering.reports.files import FILES, Export, write_files
 from clustering.reports.report import Cover
 from tests.analysis.helpers import CORNERS, blobs, file_bytes, rules, solve
+from tests.periods.samples import recipe, visits
 from tests.reports.samples import FORMULA, INCOMPLETE_ROWS, MARKUP, RECIPE, customers
 
 PROMISED_COLUMNS = {
@@ -103,6 +104,23 @@ def test_the_workbook_holds_text_as_text_and_numbers_as_numbers(result):
     assert {FORMULA, MARKUP, "{=1+1}", "=Four teams", "007"} <= {cell.value for cell in cells}
     means = [cell.value for cell in book["Profiles"]["E"][1:]]
     np.testing.assert_allclose(means, frame(result, "profiles.csv")["mean"])
+
+
+def test_the_workbook_gives_the_chosen_clusters_their_names_and_tells_of_fills(tmp_path):
+    filled = {"columns": [{"names": [FORMULA, MARKUP, "balance"], "fill": "median"}], "filters": "id <> '000'"}
+    result = solve(tmp_path, customers(), [2, 3], filled)
+    book = sheets(result, names={(2, 1): "Many", (2, 2): "Few"}, cover=Cover(chosen_k=2))
+    head, *rows = book["Assignments"].values
+    assert head == ("row", "cluster_k2", "cluster_k3", "name_k2")
+    assert {(row[1], row[3]) for row in rows} == {(1, "Many"), (2, "Few"), (None, None)}
+    summary, size = dict(book["Summary"].values), sum(row[1] == 2 for row in rows)
+    assert summary["Cluster 2 of 2"] == f"Few: {size} rows, share {size / 299:.1%}"
+    assert summary["Values changed"] == "Missing values filled: balance (2)."
+
+
+def test_the_workbook_sums_a_cluster_over_all_parts(tmp_path):
+    summary = dict(sheets(solve(tmp_path, visits(), [3], recipe()))["Summary"].values)
+    assert summary["Cluster 2 of 3"].endswith(": 180 rows, share 38.7%")
 
 
 def test_the_workbook_keeps_every_digit_of_a_long_id(tmp_path):
