@@ -76,8 +76,11 @@ class Report(BaseModel):
     @property
     def shift_warnings(self) -> list[str]:
         sides = {side: [name for name, own in self.shifted if own == side] for side in ("lower", "higher")}
+        advice = "Check the unit."
+        if self.n_rows < self.n_source_rows:
+            advice = "Sums and counts grow with time: check that the data spans as long as in training, and the unit."
         return [
-            f"The values of {in_words(names)} are far {side} than in training. Check the unit."
+            f"The values of {in_words(names)} are far {side} than in training. {advice}"
             for side, names in sides.items()
             if names
         ]

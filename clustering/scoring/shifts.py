@@ -1,6 +1,7 @@
 """Finds a feature whose new values lie far from those of training, as they do in another unit.
 
-Values that are a thousand times too small all land near one cluster, so no row is far from its centre.
+Values that are a thousand times too small all land near one cluster, so no row is far from its centre. So do a
+month's sums and counts under a model of a year's, though they are only a few times smaller.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ LEAST_SPREADS = 3
 """How far the mean must have moved, in SDs of the new values."""
 LEAST_FACTOR = 8
 """And how many times smaller or larger than every centre it must be. One species or the latest years are less so."""
+TOTALS = ("count", "distinct", "sum")
+LEAST_TOTAL_FACTOR = 1.5
+"""How many times smaller or larger than in training the mean of a group's total must be."""
+LEAST_ERRORS = 4
+"""And how far it must have moved, in standard errors."""
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -49,12 +55,23 @@ def shifted_features(
     variances = sample.squares / sample.count - means**2
     # One value throughout is a file of one month or one shop.
     is_shifted = (variances > 1e-13 * means**2) & ((means - trained) ** 2 > LEAST_SPREADS**2 * variances)
-    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions] if is_shifted.any() else []
+    # A sample that misses the few large totals understates their spread, which the centres still show.
+    spreads = np.maximum(variances, np.average((centers - trained) ** 2, axis=0, weights=sizes))
+    has_moved = (means - trained) ** 2 * sample.count > LEAST_ERRORS**2 * spreads
+    group = fitted.recipe.group
+    totals = {each.name for each in group.aggregates if each.take in TOTALS} if group else set()
+    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions]
     found = []
-    for at in np.flatnonzero(is_shifted):
+    for at in np.flatnonzero(is_shifted | has_moved):
         if isinstance(encoding := dimensions[at], NumberEncoding) and encoding.factor:
-            values = np.abs(np.append(centers[:, at], means[at]) / encoding.factor + encoding.center)
+            if encoding.name in totals and has_moved[at]:
+                places, factor = [trained[at]], LEAST_TOTAL_FACTOR
+            elif is_shifted[at]:
+                places, factor = centers[:, at].tolist(), LEAST_FACTOR
+            else:
+                continue
+            values = np.abs(np.append(places, means[at]) / encoding.factor + encoding.center)
             *usual, new = np.expm1(values.clip(max=700)) if plan.rules[encoding.name].log else values
-            if new * LEAST_FACTOR < min(usual) or new > LEAST_FACTOR * max(usual):
+            if new * factor < min(usual) or new > factor * max(usual):
                 found.append((encoding.name, "higher" if new > max(usual) else "lower"))
     return found
