@@ -146,3 +146,8 @@ def test_a_cancelled_scoring_has_no_labels_until_it_is_resumed(signed_in, run, w
     signed_in.post(reverse("jobs:retry", args=[scoring.job_id]))
     work()
     assert scoring.is_ready
+
+
+def test_the_chosen_k_is_marked_whichever_is_selected(run, signed_in):
+    text = signed_in.get(reverse("scoring:run", args=[run.id]), {"k": 3}).text
+    assert [link[0] for link in text.split('<a href="?k=')[1:] if ", chosen" in link.partition("</a>")[0]] == ["2"]

@@ -24,6 +24,7 @@ from workbench.forms.datasets import LocationForm
 from workbench.forms.scoring import DatasetChoiceForm, ScoringForm
 from workbench.models import Dataset, Run, Scoring, UploadedModel
 from workbench.services.column_views import spell_rows
+from workbench.services.results import cover_of
 from workbench.services.scoring import (
     SCORE_FILES,
     Origin,
@@ -65,7 +66,7 @@ def with_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = fetch(request, Run, run_id)
     if request.method != "POST" and not Result(run.folder).ks:
         return redirect(run)
-    return _page(request, run, "scoring/run.html", {"run": run})
+    return _page(request, run, "scoring/run.html", {"run": run, "chosen_k": cover_of(run).chosen_k})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
