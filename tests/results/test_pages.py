@@ -223,3 +223,11 @@ def test_describe_only_columns_may_lack_values_in_a_cluster_or_in_all_clustered_
     for page in (*PAGES, "k/2/clusters/1/", "exports/report.html", "exports/workbook.xlsx"):
         assert get(run, page.format(k=2)).status_code == 200
     assertContains(get(run, "exports/profiles.csv"), '"none",,,,')
+
+
+def test_the_pages_of_a_grouped_run_say_what_a_row_is(solved, run, get):
+    group = {"by": "id", "aggregates": [{"name": "total", "take": "sum", "of": "balance"}]}
+    grouped = solved([2], recipe={"group": group, "columns": [{"names": "total"}]})
+    for each in (run, grouped):
+        text = get(each, "k/2/").text
+        assert ("A row here is a group: all of the dataset’s rows with the same id." in text) == (each == grouped)
