@@ -18,8 +18,10 @@
   let timer;
   let isFetching = false;
   let previewed;
+  let isEdited = isRestored;
 
   function changed() {
+    isEdited = true;
     show();
     sessionStorage.setItem(storageKey, JSON.stringify({ startedFrom, recipe: draft.toRecipe() }));
     byId("preview").ariaBusy = true;
@@ -65,7 +67,16 @@
     changed();
   });
 
+  // Hiding the reasons at any change would move the table under the pointer. After grouping, none of them holds.
+  function showProposal() {
+    const proposal = byId("proposal");
+    if (!proposal) return;
+    proposal.hidden = draft.isGrouped;
+    if (isEdited) proposal.firstElementChild.textContent = "The proposal, before your changes";
+  }
+
   function show() {
+    showProposal();
     showColumns();
     showSteps();
     showSplit();

@@ -59,7 +59,7 @@ function setUpSteps(draft, changed) {
       if (field === "of") offer(control, sourcesFor(step), step.of, step.take === "count" ? "all rows" : step.of ? null : "No such column");
       else controls.write(control, step[field] ?? null);
       if (field === "date") control.hidden = !step.part.startsWith("days_");
-      if (field === "as_of") control.hidden = step.take !== "recency";
+      if (field === "as_of") control.parentElement.hidden = step.take !== "recency";
     }
     const insert = row.querySelector("[data-insert]");
     if (insert) offer(insert, [...draft.newColumns, ...draft.source].filter((column) => column !== step), null, "Insert…");

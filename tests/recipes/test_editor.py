@@ -194,3 +194,21 @@ def test_grouping_can_take_the_mean_of_each_feature_and_be_undone(page):
     expect(page.locator("#add-means")).to_be_hidden()
     label(page, "Remove country").click()
     assert settled(page) == before
+
+
+def test_the_proposals_reasons_give_way_to_changes_and_the_recency_date_has_a_label(page):
+    open_editor(page, "sales.csv", SALES.encode())
+    heading = page.locator("#proposal summary")
+    expect(heading).to_have_text("Why these rules were proposed")
+    label(page, "If missing in price").select_option("")
+    page.reload()
+    expect(heading).to_have_text("The proposal, before your changes")
+
+    page.get_by_text("Group rows").click()
+    label(page, "Add a column to group by").select_option("customer")
+    expect(heading).to_be_hidden()
+    expect(page.get_by_text("Counted up to")).to_be_hidden()
+    label(page, "Summary").select_option("recency")
+    expect(page.get_by_text("Counted up to")).to_be_visible()
+    page.get_by_label("Counted up to").fill("2024-02-01")
+    assert str(settled(page).group.aggregates[0].as_of) == "2024-02-01"
