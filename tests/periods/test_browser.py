@@ -71,6 +71,12 @@ def test_the_weather_study_from_the_editor_to_the_exports(page, data):
         expect(chart.locator(".scatterlayer .point")).to_have_count(9)
     assert serious_violations(page) == []
 
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator(".parts-table").evaluate("table => table.scrollIntoView({block: 'center'})")
+    expect(page.locator(".parts-table td a").nth(1)).to_be_in_viewport(ratio=1)
+    page.locator(".parts-table td a").last.scroll_into_view_if_needed()
+    expect(page.get_by_role("link", name="2016-2020")).to_be_in_viewport(ratio=1)
+
     page.get_by_role("link", name="2016-2020").click()
     expect(page.get_by_role("heading", name="3 clusters in 8,799 rows")).to_be_visible()
     page.get_by_role("link", name="3 · Cold").click()
@@ -81,3 +87,11 @@ def test_the_weather_study_from_the_editor_to_the_exports(page, data):
     metrics, clusters, profiles = (pd.read_csv(downloaded(page, link)) for link in links)
     check_weather(metrics, clusters, profiles)
     assert profiles.query("name == 'Cold' and feature == 'temperature'")["mean"].max() < -3
+
+    page.get_by_role("link", name="Change and run again").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_text("For all parts, k = 3 is recommended")).to_be_visible(timeout=180_000)
+    page.get_by_role("link", name="Compare runs").click()
+    matches = page.get_by_role("group", name="Matched clusters", exact=True)
+    matches.scroll_into_view_if_needed()
+    expect(matches.get_by_role("columnheader", name="Match")).to_be_in_viewport(ratio=0.99)
