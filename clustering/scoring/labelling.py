@@ -130,6 +130,7 @@ def _label_block(
 
 
 def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Rows) -> _Totals:
+    capped = _outliers_to_cap(plan, fitted, rows)
     block = prepare_block(plan, fitted, rows)
     labels, distances, is_far = _nearest_by_part(block, clusters)
     unseen = _unseen_rows(fitted, block, rows.tally.unseen)
@@ -141,7 +142,7 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
         "name": pa.DictionaryArray.from_arrays(places, clusters.names, safe=False),
         "distance": _with_gaps(block, distances, rows.keep),
         "far": _with_gaps(block, is_far, rows.keep),
-        "note": _notes(reasons, block.n_rows),
+        "note": _notes(reasons + capped, block.n_rows),
     }
     numbers = pa.array(np.arange(block.first_row + 1, block.first_row + block.n_rows + 1))
     k = len(clusters.centers)
@@ -153,6 +154,16 @@ def _label_piece(plan: Plan, fitted: FittedRecipe, clusters: _Clusters, rows: Ro
         {name: _examples(block.profile[name].take(at)) for name, at in unseen.items()},
         SampleSums.of(block.X),
     )
+
+
+def _outliers_to_cap(plan: Plan, fitted: FittedRecipe, rows: Rows) -> list[tuple[str, np.ndarray]]:
+    """Once capped, an extreme row is no longer far, so only its note can tell of it."""
+    return [
+        (f"{name} was capped", np.flatnonzero(rows.outside(name, limits.low, limits.high)))
+        for name, limits in fitted.repairs.items()
+        if name in plan.rules and plan.rules[name].outliers == "cap"
+        if limits.low is not None and limits.high is not None
+    ]
 
 
 def _nearest(X: np.ndarray, centers: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from clustering.recipes.columns import in_words
+from clustering.recipes.prepared import CAPPED
 from clustering.reports.text import share
 
 SHOWN_CLUSTERS = 20
@@ -71,7 +72,8 @@ class Report(BaseModel):
 
     @property
     def has_flagged_rows(self) -> bool:
-        return bool(self.n_far or self.unseen or self.n_scored < self.n_rows)
+        has_caps = any(note.startswith(CAPPED) for note in self.notes)
+        return bool(self.n_far or self.unseen or has_caps or self.n_scored < self.n_rows)
 
     @property
     def shift_warnings(self) -> list[str]:

@@ -235,3 +235,9 @@ def test_a_feature_that_cannot_be_read_is_not_filled_in(tmp_path):
     (tmp_path / "new.csv").write_text("x,y\n1 kg,1\n2 kg,2\n11 kg,3\n")
     with pytest.raises(ClusteringError, match="Most values of 'x' cannot be read as in training: '1 kg' in line 2"):
         score(model, tmp_path / "new.csv")
+
+
+def test_a_capped_outlier_has_a_note():
+    model = model_of({"x": range(20)}, {"names": "x", "outliers": "cap"})
+    scores = score(model, pa.table({"x": [2, 1e6, None]}))
+    assert scores.table["note"].to_pylist() == [None, "x was capped", "x is missing"]
