@@ -100,8 +100,7 @@ def label(
     """Raises `RecipeError` if the table lacks a column that the labels depend on."""
     solution, fitted, table = model.solution(k), model.fitted, new.table
     plan = plan_for_table(fitted, table.columns, as_of)
-    is_compiled = any(Path(squared_distances_to.stats.cache_path).glob("*squared_distances_to*"))
-    stage = STAGE if is_compiled else FIRST_STAGE
+    stage = STAGE if _is_compiled(squared_distances_to) else FIRST_STAGE
     progress(stage, 0, len(table.blocks))
     source = select_source(plan, table, engine, fitted.seed, fitted.as_of)
     clusters = _Clusters.of(solution)
@@ -117,6 +116,10 @@ def label(
     if not solution.parts:
         report.shifted = shifted_features(totals.sample, plan, fitted, clusters.centers, solution.sizes)
     return Labelled(totals.blocks, report)
+
+
+def _is_compiled(kernel: Any) -> bool:
+    return bool(kernel.overloads) or any(Path(kernel.stats.cache_path).glob(f"*.{kernel.__name__}-*"))
 
 
 def _label_block(

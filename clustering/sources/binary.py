@@ -86,8 +86,8 @@ class ParquetPart:
 @contextmanager
 def reading_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as parquet:
-            yield parquet
+        with pa.OSFile(str(path)) as file:
+            yield pq.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
     except (FileNotFoundError, PermissionError):
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -30,6 +30,7 @@ SPACES_HANDICAP = 0.3
 """Prose and "1, 2" have spaces too, so these must do clearly better."""
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 JUDGED_CELLS = 200
+CONFIRMING_ROWS = 12
 
 csv.field_size_limit(MOST_SPAN_BYTES)
 
@@ -96,12 +97,13 @@ def _score(lines: list[str], dialect: Dialect) -> float:
     return score
 
 
-def open_delimited(name: str, text: TextFile, options: ImportOptions) -> OpenedFile:
+def open_delimited(name: str, text: TextFile, options: ImportOptions, *, is_known: bool = False) -> OpenedFile:
+    """If its header `is_known` from another file, a few rows will do to confirm it."""
     separator = options.separator or guess_separator(text.head, options.quoted) or "\t"
     is_padded = options.quoted and separator != SPACES and f'{separator} "' in "".join(text.head)
     dialect = Dialect(separator, options.quoted, is_padded)
     head = ["\n" if EXCEL_HINT.fullmatch(text.head[0]) else text.head[0], *text.head[1:]]
-    header = find_header(list(dialect.rows(head)), options.header_row)
+    header = find_header(list(islice(dialect.rows(head), CONFIRMING_ROWS if is_known else None)), options.header_row)
     block_rows = options.block_rows or rows_per_block(len(header.names))
     spans = text.spans(header.skipped_lines, block_rows, dialect.open_quote())
     guesses = {"format": "delimited", "encoding": text.encoding, "separator": separator, "header_row": header.line}

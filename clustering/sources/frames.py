@@ -51,9 +51,11 @@ def _positions(n_columns: int) -> dict[str, int]:
 @dataclass(frozen=True)
 class ArrowBlock(Block):
     rows: Ref[pa.Table]
+    options: ImportOptions | None = None
 
     def read_packed(self, columns: Sequence[str]) -> pa.Table:
-        return self.rows.get().select(list(columns))
+        rows = self.rows.get().select(list(columns))
+        return tidied(rows, self.options) if self.options else rows
 
 
 def table_from(
@@ -172,10 +174,6 @@ def _columns(rows: pa.Table) -> tuple[Column, ...]:
     return tuple(Column(field.name, kind_of(field.type)) for field in rows.schema)
 
 
-def _block(store: Store, options: ImportOptions | None, first_row: int, rows: pa.Table) -> ArrowBlock:
-    return ArrowBlock(first_row, rows.num_rows, store.put(tidied(rows, options) if options else rows))
-
-
 def _from_arrow(engine: Engine, block_rows: int | None, options: ImportOptions | None, rows: pa.Table) -> Table:
     _check_shape(rows.num_rows, rows.num_columns)
     rows = flatten(rows)
@@ -186,7 +184,7 @@ def _from_arrow(engine: Engine, block_rows: int | None, options: ImportOptions |
         if isinstance(engine.store, FolderStore):
             # A slice would take its whole parent into the file.
             block = block.take(np.arange(block.num_rows))
-        blocks.append(_block(engine.store, options, start, block))
+        blocks.append(ArrowBlock(start, block.num_rows, engine.store.put(block), options))
     return Table(_columns(rows), tuple(blocks))
 
 
@@ -220,4 +218,4 @@ def _gather(
     first_row, paths, skip = item
     rows = pa.concat_tables(pq.ParquetFile(path).read(use_threads=False) for path in paths)
     rows = flatten(rows.slice(skip, step).rename_columns(names))
-    return _columns(rows), _block(store, options, first_row, rows)
+    return _columns(rows), ArrowBlock(first_row, rows.num_rows, store.put(rows), options)

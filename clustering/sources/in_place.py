@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import Access
-from clustering.sources.binary import parquet_parts, reading_parquet, row_group_sizes, threads_pay
+from clustering.sources.binary import ParquetPart, parquet_parts, reading_parquet, row_group_sizes, threads_pay
 from clustering.sources.columns import as_written, kind_of, plain_column, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
-from clustering.sources.packing import whole
+from clustering.sources.packing import unpacked, whole
 from clustering.sources.partitions import partition_values
 from clustering.sources.table import Block, Column, Kind, Table, serves_as
 from clustering.sources.tidying import tidied
@@ -25,35 +26,38 @@ MOST_CELLS_AT_ONCE = 2**26
 
 
 @dataclass(frozen=True)
-class RowGroups(Block):
-    path: Path
-    row_groups: range
+class RowGroups:
+    part: ParquetPart
     spellings: dict[str, str]
     """The file's own name for each column."""
-    options: ImportOptions
 
-    def read_packed(self, columns: Sequence[str]) -> pa.Table:
-        spellings = [self.spellings[name] for name in columns]
-        with about(self.path.name), reading_parquet(self.path) as parquet:
-            rows = parquet.read_row_groups(self.row_groups, spellings, use_threads=threads_pay(self.n_rows))
-            rows = rows.select(spellings)
-            if rows.num_rows != self.n_rows:
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        part, spellings = self.part, [self.spellings[name] for name in columns]
+        with about(part.path.name), reading_parquet(part.path) as parquet:
+            rows = parquet.read_row_groups(part.row_groups, spellings, use_threads=threads_pay(part.n_rows))
+            if rows.num_rows != part.n_rows:
                 raise SourceError("The file changed while it was read.")
             rows.validate(full=True)
-        return tidied(pa.table([as_written(plain_column(whole(each))) for each in rows.columns], columns), self.options)
+        return rows.select(spellings)
 
 
 @dataclass(frozen=True)
-class SharedBlock(Block):
+class ParquetBlock(Block):
     """Small files share one, as each block has a fixed cost."""
 
     parts: Sequence[RowGroups]
+    options: ImportOptions
 
     def read_packed(self, columns: Sequence[str]) -> pa.Table:
-        if len(self.parts) == 1:
-            return self.parts[0].read_packed(columns)
         tables = side_by_side(lambda part: part.read(columns), self.parts)
-        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+        runs = [_plain(pa.concat_tables(alike), columns) for _, alike in groupby(tables, lambda rows: rows.schema)]
+        if len(runs) > 1:
+            runs = [pa.concat_tables(map(unpacked, runs), promote_options="permissive").combine_chunks()]
+        return tidied(runs[0], self.options)
+
+
+def _plain(rows: pa.Table, names: Sequence[str]) -> pa.Table:
+    return pa.table([as_written(plain_column(whole(column))) for column in rows.columns], names)
 
 
 def parquet_in_place(
@@ -63,41 +67,50 @@ def parquet_in_place(
     if options.format or any(ADDRESS.fullmatch(str(where)) for where in locations):
         return None
     paths = dict.fromkeys(path.resolve() for where in locations for path in local_paths(str(where), access))
-    wanted = {name.casefold(): name for name in names}
-    columns: tuple[Column, ...] = ()
-    blocks: list[RowGroups] = []
+    layouts: list[_Layout] = []
+    parts: list[RowGroups] = []
     for path in paths:
-        first_row = blocks[-1].first_row + blocks[-1].n_rows if blocks else 0
         with about(path.name):
-            opened = _open(path, wanted, options, first_row) if binary_format(path) == "parquet" else None
-        if not opened or (columns and opened[0] != columns):
+            if binary_format(path) != "parquet":
+                return None
+            with reading_parquet(path) as parquet:
+                schema, sizes = parquet.schema_arrow, row_group_sizes(parquet)
+        layout = layouts[-1] if layouts and layouts[-1].schema == schema else _layout(schema, names, options)
+        if not layout or (layouts and layout.columns != layouts[0].columns):
             return None
-        columns = opened[0]
-        blocks += opened[1]
+        layouts.append(layout)
+        block_rows = options.block_rows or rows_per_block(len(layout.columns))
+        parts += [RowGroups(part, layout.spellings) for part in parquet_parts(path, sizes, block_rows)]
     # An import of several files adds columns from their names.
     from_names = {"file", *(name.casefold() for path in paths for name in partition_values(str(path)))}
-    if not blocks or (len(paths) > 1 and not from_names.isdisjoint(wanted)):
+    if not parts or (len(paths) > 1 and not from_names.isdisjoint(map(str.casefold, names))):
         return None
-    return Table(columns, tuple(_shared(blocks, options.block_rows or rows_per_block(len(columns)))))
+    if max(each.part.n_rows for each in parts) * len(layouts[0].columns) > MOST_CELLS_AT_ONCE:
+        return None
+    return Table(layouts[0].columns, tuple(_blocks(parts, options)))
 
 
-def _shared(parts: Sequence[RowGroups], block_rows: int) -> Iterator[SharedBlock]:
-    """Those that start within the same quarter of a block's rows go together."""
-    for _, group in groupby(parts, lambda part: 4 * part.first_row // block_rows):
-        together = list(group)
-        yield SharedBlock(together[0].first_row, sum(part.n_rows for part in together), together)
+def _blocks(parts: Sequence[RowGroups], options: ImportOptions) -> Iterator[ParquetBlock]:
+    """The parts that start within the same quarter of a block's rows go together."""
+    starts = [0, *accumulate(each.part.n_rows for each in parts)]
+    for _, group in groupby(range(len(parts)), lambda at: 4 * starts[at] // parts[0].part.block_rows):
+        places = list(group)
+        first, end = places[0], places[-1] + 1
+        yield ParquetBlock(starts[first], starts[end] - starts[first], parts[first:end], options)
 
 
-def _open(
-    path: Path, wanted: dict[str, str], options: ImportOptions, first_row: int
-) -> tuple[tuple[Column, ...], list[RowGroups]] | None:
-    with reading_parquet(path) as parquet:
-        schema, sizes = parquet.schema_arrow, row_group_sizes(parquet)
+class _Layout(NamedTuple):
+    schema: pa.Schema
+    columns: tuple[Column, ...]
+    spellings: dict[str, str]
+
+
+def _layout(schema: pa.Schema, names: Sequence[str], options: ImportOptions) -> _Layout | None:
     fields = dict(zip((name.casefold() for name in unique_names(schema.names)), schema, strict=True))
-    present = {name: fields[key] for key, name in wanted.items() if key in fields}
+    present = {name: fields[name.casefold()] for name in names if name.casefold() in fields}
     # The import makes further columns of nested ones and of a pandas index.
     may_gain_columns = any(pa.types.is_nested(field.type) or field.name.startswith("__index") for field in schema)
-    if not present or (may_gain_columns and len(present) < len(wanted)) or len(set(schema.names)) < len(schema):
+    if not present or (may_gain_columns and len(present) < len(names)) or len(set(schema.names)) < len(schema):
         return None
     stated, columns = {name.casefold(): kind for name, kind in options.types.items()}, []
     for name, field in present.items():
@@ -105,13 +118,7 @@ def _open(
         if kind is None or not serves_as(kind, stated.get(name.casefold(), kind)):
             return None
         columns.append(Column(name, kind))
-    spellings = {name: field.name for name, field in present.items()}
-    blocks = []
-    for part in parquet_parts(path, sizes, options.block_rows or rows_per_block(len(present))):
-        if part.n_rows * len(present) > MOST_CELLS_AT_ONCE:
-            return None
-        blocks.append(RowGroups(first_row + part.first_row, part.n_rows, path, part.row_groups, spellings, options))
-    return tuple(columns), blocks
+    return _Layout(schema, tuple(columns), {name: field.name for name, field in present.items()})
 
 
 @lru_cache

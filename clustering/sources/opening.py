@@ -96,7 +96,7 @@ def _open(file: LocalFile, options: ImportOptions, staging: Path, headers: Mappi
     elif form == "fixed_width":
         opened = open_fixed_width(file.name, text, options)
     else:
-        opened = open_delimited(file.name, text, options)
+        opened = open_delimited(file.name, text, options, is_known=bool(separator))
     return replace(opened, first_lines=first_lines)
 
 

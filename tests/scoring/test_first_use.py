@@ -1,20 +1,20 @@
 """Scoring on a machine that has compiled nothing yet."""
 
-from types import SimpleNamespace
+import os
+import subprocess
+import sys
 
-from clustering.analysis.kernels import squared_distances_to
-from clustering.score import score
+from clustering import score
 from clustering.scoring.labelling import FIRST_STAGE, STAGE
-from clustering.sweep import sweep
-from tests.platform.tables import blobs
+from tests.scoring.helpers import train
+
+FIRST_REPORT = "import sys, clustering; clustering.score(sys.argv[1], [1], progress=lambda stage, *_: sys.exit(stage))"
 
 
-def test_scoring_says_when_it_has_to_compile(tmp_path, monkeypatch):
-    rows, stages = tmp_path / "rows.csv", []
-    rows.write_bytes(blobs())
-    model = sweep(rows, 3).model
-    score(model, rows, progress=lambda stage, *_: stages.append(stage))
-    assert stages[-1] == STAGE
-    monkeypatch.setattr(type(squared_distances_to), "stats", SimpleNamespace(cache_path=tmp_path))
-    score(model, rows, progress=lambda stage, *_: stages.append(stage))
-    assert stages[-1] == FIRST_STAGE
+def test_scoring_says_when_it_has_to_compile(tmp_path):
+    model = train({"x1": [0, 1, 5]}, {"columns": [{"names": "x1"}]}, k=2).model
+    (tmp_path / "model.json").write_text(model.to_json())
+    score(model, [1])
+    for cache, stage in (({}, STAGE), ({"NUMBA_CACHE_DIR": str(tmp_path / "empty")}, FIRST_STAGE)):
+        command = [sys.executable, "-c", FIRST_REPORT, tmp_path]
+        assert subprocess.run(command, env=os.environ | cache, capture_output=True, text=True).stderr.strip() == stage

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from django.conf import settings
 
 RESERVE_FILE = "reserve"
-RESERVE_BYTES = 16 * 2**20
+RESERVE_BYTES, NOISE_BYTES = 16 * 2**20, 2**20
 
 
 @contextmanager
@@ -21,5 +21,6 @@ def reserve_lent() -> Iterator[None]:
         yield
     finally:
         with suppress(OSError):
+            size = min(RESERVE_BYTES, shutil.disk_usage(path.parent).free // 2)
             # Zeros would take no room on a file system that compresses.
-            path.write_bytes(os.urandom(min(RESERVE_BYTES, shutil.disk_usage(path.parent).free // 2)))
+            path.write_bytes((os.urandom(NOISE_BYTES) * (RESERVE_BYTES // NOISE_BYTES))[:size])
