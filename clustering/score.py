@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from clustering.progress import Progress
-from clustering.sweep import locations_in, progress_bar, settings_like, start_engine
+from clustering.sweep import locations_in, progress_bar, start_engine
 
 if TYPE_CHECKING:
     import numpy as np
@@ -89,7 +89,8 @@ def scoring(
 ) -> Iterator[Labelled]:
     """As `score`, for labels that need not fit in memory: their blocks lie in `scratch` until the block is left."""
     from clustering.scoring.reading import options_like_training, read_new_files, read_new_frame
-    from clustering.sources.options import GUESS_ALL
+    from clustering.sources.options import ImportOptions
+    from clustering.validating import validated
 
     model.solution(k)  # A wrong k is refused before any file is read.
     locations = locations_in(source)
@@ -100,7 +101,7 @@ def scoring(
             engine = stack.enter_context(start_engine(engine, None if engine == "local" and not scratch else work()))
         with ExitStack() as bar:
             progress = progress or bar.enter_context(progress_bar())
-            options = options_like_training(model, settings_like(GUESS_ALL, import_options))
+            options = options_like_training(model, validated(ImportOptions, import_options))
             if locations:
                 new = read_new_files(model, locations, options, work() / "rows", engine, progress)
             else:

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from clustering.errors import ClusteringError
 from clustering.progress import Progress, silent
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from clustering.sources.options import ImportOptions
     from clustering.sources.summary import ColumnSummary
 
-Settings = TypeVar("Settings", "KMeansOptions", "ImportOptions")
 ENGINES = ("local", "spark")
 BLOCK_MEMORY_BYTES = 2**29
 
@@ -67,11 +66,13 @@ def sweep(
     if rules and scale:
         rules = rules.with_scale(scale)
 
-    from clustering.analysis.job import DEFAULT_OPTIONS, run_sweep
+    from clustering.analysis.job import run_sweep
+    from clustering.kmeans.options import KMeansOptions
     from clustering.outcome import Outcome
-    from clustering.sources.options import GUESS_ALL
+    from clustering.sources.options import ImportOptions
+    from clustering.validating import validated
 
-    options, import_options = settings_like(DEFAULT_OPTIONS, options), settings_like(GUESS_ALL, import_options)
+    options, import_options = validated(KMeansOptions, options), validated(ImportOptions, import_options)
     result_folder = Path(folder or mkdtemp(prefix="clustering-result-"))
     result_folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as temporary_result, ExitStack() as stack:
@@ -112,17 +113,6 @@ def _read_recipe(recipe: Recipe | Mapping[str, Any] | str | os.PathLike[str] | N
     if recipe is None or isinstance(recipe, Recipe):
         return recipe
     return Recipe.parse(dict(recipe)) if isinstance(recipe, Mapping) else Recipe.read(Path(recipe))
-
-
-def settings_like(defaults: Settings, given: Settings | Mapping[str, Any] | None) -> Settings:
-    from pydantic import ValidationError
-
-    try:
-        return defaults if given is None else defaults.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = "".join(f" {step}" for step in problem["loc"][:1])
-        raise ClusteringError(f"{type(defaults).__name__}{place}: {problem['msg']}.") from None
 
 
 def locations_in(source: Any) -> list[str]:

@@ -4,7 +4,6 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import euclidean_distances
@@ -20,6 +19,7 @@ from clustering.kmeans.arrays import joined, nearest_centers
 from clustering.kmeans.fitter import Fitter
 from clustering.kmeans.options import KMeansOptions, Switch
 from clustering.precompiling import precompile
+from clustering.validating import validated
 
 FLOATS = [np.float64, np.float32]
 CANCELLATION = 1e-3
@@ -147,12 +147,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         settings = {name: value for name, value in vars(self).items() if name in KMeansOptions.model_fields}
         settings["init"] = self.init if isinstance(self.init, str) else "lsh"
         settings["restarts"] = None if self.n_init == "auto" else self.n_init
-        try:
-            return KMeansOptions(**settings)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            name = "n_init" if problem["loc"] == ("restarts",) else problem["loc"][0]
-            raise ClusteringError(f"{name}={problem['input']!r} is invalid. {problem['msg']}.") from None
+
+        def quoted(name: str) -> str:
+            return f"{'n_init' if name == 'restarts' else name}={settings[name]!r} is invalid"
+
+        return validated(KMeansOptions, settings, quoted)
 
     def _starting_centers(self, n_features: int) -> np.ndarray:
         centers = check_array(self.init, dtype=np.float64, input_name="init")

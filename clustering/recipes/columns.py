@@ -6,9 +6,6 @@ from collections.abc import Iterable, Sequence
 from clustering.errors import RecipeError
 from clustering.sources.table import Column, Kind
 
-NUMERIC: tuple[Kind, ...] = ("integer", "number")
-DATED: tuple[Kind, ...] = ("date", "datetime")
-TIMED: tuple[Kind, ...] = ("time", "datetime")
 KIND_WORDS: dict[Kind, str] = {
     "integer": "whole numbers",
     "number": "numbers",

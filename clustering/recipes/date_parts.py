@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustering.recipes.columns import DATED, TIMED
 from clustering.recipes.rows import with_gaps_of
 from clustering.recipes.schema import DatePart
-from clustering.sources.table import Kind
+from clustering.sources.table import DATED, TIMED, Kind
 
 EPOCH = datetime.date(1970, 1, 1)
 SECOND = 1_000_000

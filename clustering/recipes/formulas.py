@@ -6,7 +6,8 @@ import sqlglot
 from sqlglot import exp
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import NUMERIC, Scope
+from clustering.recipes.columns import Scope
+from clustering.sources.table import NUMERIC
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 20

@@ -8,12 +8,12 @@ import datetime
 from collections.abc import Collection, Iterator, Sequence
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import NUMERIC, Scope, in_words
+from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.fitting import MAX_DIMENSIONS, MAX_LEVELS
 from clustering.recipes.plan import Plan, make_plan, new_columns
 from clustering.recipes.schema import ColumnRule, Group
-from clustering.sources.table import Column
+from clustering.sources.table import NUMERIC, Column
 
 
 def scoring_plan(fitted: FittedRecipe, absent: Collection[str] = (), as_of: datetime.date | None = None) -> Plan:

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Literal
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import DATED, KIND_WORDS, NUMERIC, Scope
+from clustering.recipes.columns import KIND_WORDS, Scope
 from clustering.recipes.expressions import Expression, derived_expression, filter_expression, names_read
 from clustering.recipes.schema import Aggregate, ColumnRule, Group, Recipe, Split
-from clustering.sources.table import Column, Kind
+from clustering.sources.table import DATED, NUMERIC, Column, Kind
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 from clustering.errors import RecipeError
 from clustering.recipes import traits
-from clustering.recipes.columns import DATED, NUMERIC, TIMED, Scope, in_words
+from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.schema import Recipe, Scale, merge_equal_rules
 from clustering.sources.summary import ColumnSummary
-from clustering.sources.table import Column
+from clustering.sources.table import DATED, NUMERIC, TIMED, Column
 
 OFTEN_MISSING, MOSTLY_MISSING = 0.2, 0.4
 ENOUGH_NUMBERS = 3

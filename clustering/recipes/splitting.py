@@ -11,14 +11,13 @@ import pyarrow.compute as pc
 from clustering.engines.base import Engine
 from clustering.engines.store import Ref, Store
 from clustering.errors import RecipeError
-from clustering.recipes.columns import NUMERIC
 from clustering.recipes.date_parts import for_each_day
 from clustering.recipes.plan import Plan, make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock, Removal
 from clustering.recipes.rows import Rows, as_mask, columns_of
 from clustering.recipes.schema import MAX_PARTS, Split
 from clustering.sources.packing import decoded, take, whole
-from clustering.sources.table import Column
+from clustering.sources.table import NUMERIC, Column
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 

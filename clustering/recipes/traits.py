@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from clustering.recipes.columns import DATED, NUMERIC, TIMED
 from clustering.recipes.date_parts import EPOCH
 from clustering.recipes.schema import DatePart
 from clustering.sources.summary import ColumnSummary
+from clustering.sources.table import DATED, NUMERIC, TIMED
 
 FEW_VALUES = 12
 ENOUGH_ROWS = 30

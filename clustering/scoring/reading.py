@@ -11,7 +11,6 @@ from clustering.engines.base import Engine
 from clustering.errors import SourceError
 from clustering.model import FileHabits, Model
 from clustering.progress import Progress, silent
-from clustering.recipes.columns import TIMED
 from clustering.recipes.fitted import CategoryEncoding
 from clustering.recipes.frozen import loose_ids, needed_inputs
 from clustering.sources.access import Access
@@ -20,7 +19,7 @@ from clustering.sources.frames import table_from
 from clustering.sources.importing import UNRESTRICTED, Imported, import_table
 from clustering.sources.in_place import parquet_in_place
 from clustering.sources.options import GUESS_ALL, ImportOptions, Precedent
-from clustering.sources.table import Table, serves_as
+from clustering.sources.table import TIMED, Table, serves_as
 from clustering.sources.tidying import tidied
 
 

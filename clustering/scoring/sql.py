@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clustering.errors import ModelError
 from clustering.model import Model, ModelSolution
-from clustering.recipes.columns import NUMERIC, Scope
+from clustering.recipes.columns import Scope
 from clustering.recipes.fitted import CategoryEncoding, CycleEncoding, Encoding, FittedRecipe, Projection
 from clustering.recipes.frozen import all_columns, scoring_plan
 from clustering.recipes.plan import Plan
@@ -22,7 +22,7 @@ from clustering.scoring.dialects import (
     total,
 )
 from clustering.scoring.sql_rules import KEEP, ROW, Query, add_rules, as_they_are
-from clustering.sources.table import Kind
+from clustering.sources.table import NUMERIC, Kind
 
 MOST_COLUMNS = 1600
 """PostgreSQL selects at most 1,664."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from clustering.recipes.cleaning import number_codes
-from clustering.recipes.columns import NUMERIC, Scope, in_words
+from clustering.recipes.columns import Scope, in_words
 from clustering.recipes.date_parts import DAYS, EPOCH
 from clustering.recipes.expressions import Expression
 from clustering.recipes.fitted import FittedRecipe, Repair
@@ -12,7 +12,7 @@ from clustering.recipes.plan import Grouping, Plan, Stage
 from clustering.recipes.schema import Aggregate, ColumnRule
 from clustering.recipes.sql import quote
 from clustering.scoring.dialects import UntranslatableError, double, if_finite, number, text
-from clustering.sources.table import Column
+from clustering.sources.table import NUMERIC, Column
 
 ROW, KEEP = "#row", "#keep"
 """The whole source row, and whether no rule has left it out."""

@@ -24,7 +24,7 @@ from clustering.sources.options import DecimalMark
 from clustering.sources.packing import take, whole
 from clustering.sources.plain import PROBE_CELLS, Plain, cast_to, form_of
 from clustering.sources.readings import Reading
-from clustering.sources.table import ARROW_TYPES
+from clustering.sources.table import ARROW_TYPES, NUMERIC
 
 TEXT_MARKERS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 MARKERS = (
@@ -141,7 +141,7 @@ class TextCells:
             typed = self._typed(reading)
             if typed.null_count > self.present.null_count:
                 unreadable = pc.indices_nonzero(self.per_row(pc.and_(typed.is_null(), self.present.is_valid())))
-        if reading.kind in ("integer", "number"):
+        if reading.kind in NUMERIC:
             typed = _without_codes(typed, self.markers, reading.decimal)
         return self._as_column(typed), np.asarray(unreadable, int)
 
@@ -183,7 +183,7 @@ class TypedCells:
             column = column.cast(ARROW_TYPES[reading.kind], safe=False)
         elif self.kind != reading.kind:
             return TextCells(column.cast(pa.string()), self.lines, self.markers).values(replace(reading, decimal="."))
-        if reading.kind in ("integer", "number"):
+        if reading.kind in NUMERIC:
             column = _without_codes(column, self.markers, ".")
         return column, np.empty(0, int)
 

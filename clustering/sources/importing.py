@@ -24,7 +24,7 @@ from clustering.sources.readings import usual_offsets
 from clustering.sources.scanning import content_hash, scan
 from clustering.sources.settling import Settled, write_blocks
 from clustering.sources.streams import check_unpacked_size
-from clustering.sources.table import Table
+from clustering.sources.table import DATED, NUMERIC, Table
 from clustering.sources.writing import first_rejects_by_column, unreadable_cells
 
 FEWEST_MISFITS = 3
@@ -146,11 +146,11 @@ def _misfits(settled: Settled) -> dict[str, Reject]:
 
 
 def _with_guesses(settled: Settled) -> ImportOptions:
-    marks = Counter(reading.decimal for reading in settled.readings.values() if reading.kind in ("integer", "number"))
+    marks = Counter(reading.decimal for reading in settled.readings.values() if reading.kind in NUMERIC)
     orders = Counter(
         reading.order
         for name, reading in settled.readings.items()
-        if reading.kind in ("date", "datetime") and settled.evidence[name].counts["ordered"]
+        if reading.kind in DATED and settled.evidence[name].counts["ordered"]
     )
     guesses = {
         "decimal": max(marks, key=marks.__getitem__, default=None),

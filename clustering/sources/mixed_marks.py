@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from clustering.errors import SourceError
 from clustering.sources.options import DecimalMark, ImportOptions
 from clustering.sources.readings import FITTING_SHARE, Evidence, Reading, choose_readings
+from clustering.sources.table import NUMERIC
 
-NUMERIC = ("integer", "number")
 FEWEST_CELLS = 5
 STRAY_ODDS = 20
 """A mark that is this much rarer than the other is a slip, whose cells are reported as unreadable."""

@@ -7,6 +7,7 @@ from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
 from clustering.sources.settling import Settled
 from clustering.sources.spellings import spelling_note
 from clustering.sources.summary import ColumnSummary
+from clustering.sources.table import NUMERIC
 from clustering.sources.writing import WrittenBlock, first_rejects_by_column, unreadable_cells
 
 MOST_OF_A_KIND = 5
@@ -41,7 +42,7 @@ def _few(notes: list[str]) -> list[str]:
 
 
 def _may_be_dates(summary: ColumnSummary) -> bool:
-    if summary.kind not in ("integer", "number") or summary.minimum is None or summary.maximum is None:
+    if summary.kind not in NUMERIC or summary.minimum is None or summary.maximum is None:
         return False
     is_in_range = any(low <= summary.minimum and summary.maximum <= high for low, high in NUMBERED_DATES)
     return is_in_range and bool(DATE_NAME.search(summary.name))
@@ -66,7 +67,7 @@ def _losses(blocks: Sequence[WrittenBlock]) -> Iterator[str]:
 def _doubts(name: str, reading: Reading, evidence: Evidence) -> Iterator[str]:
     counts, examples = evidence.counts, evidence.examples
     numbers = max(counts["."], counts[","])
-    if reading.kind in ("integer", "number") and counts["signed"]:
+    if reading.kind in NUMERIC and counts["signed"]:
         yield f"In '{name}', currency and percent signs were dropped, as in '{examples['signed'][1]}'."
     if reading.to_utc and any(evidence.offsets):
         yield f"In '{name}', times were turned into UTC, which shifts hours and days. The option offsets can keep them."

@@ -11,7 +11,7 @@ from clustering.engines.sharing import side_by_side
 from clustering.sources.hints import hints_for, missing_codes, near_duplicates
 from clustering.sources.scanning import SKETCH_SIZE, Scan, Totals, run_starts, scan, stored_numbers
 from clustering.sources.summary import ColumnSummary, Level
-from clustering.sources.table import Column, Kind, Table
+from clustering.sources.table import NUMERIC, Column, Kind, Table
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 SHARES = np.array(PERCENTS) / 100
@@ -118,7 +118,7 @@ def _distribution(kind: Kind, values: np.ndarray, low: float, high: float, sampl
         values = values.clip(-LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
         low, high = np.clip([low, high], -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
     figures: dict[str, Any] = {"histogram": _histogram(kind, values, low, high)}
-    if kind in ("integer", "number"):
+    if kind in NUMERIC:
         if codes := missing_codes(values):
             is_code = np.isin(values, codes)
             values = values[~is_code]

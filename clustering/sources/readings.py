@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from clustering.sources.moments import MICROSECONDS_PER_HOUR
 from clustering.sources.options import AmbiguousSourceError, DateOrder, DecimalMark, ImportOptions, Offsets
-from clustering.sources.table import Kind
+from clustering.sources.table import DATED, NUMERIC, Kind
 
 FITTING_SHARE = 0.8
 """A type needs this share of a column's values; the others are reported as unreadable."""
@@ -50,9 +50,9 @@ class Reading:
         counts = evidence.counts
         if self.kind != other.kind or (self.to_utc != other.to_utc and any(evidence.offsets)):
             return False
-        if self.kind in ("integer", "number") and self.decimal != other.decimal:
+        if self.kind in NUMERIC and self.decimal != other.decimal:
             return counts["."] == counts[","] and not counts["either mark"]
-        if self.kind in ("date", "datetime") and self.order != other.order:
+        if self.kind in DATED and self.order != other.order:
             return not counts["ordered"]
         return self.keeps_na == other.keeps_na or "NA" not in evidence.markers
 
@@ -71,8 +71,8 @@ def choose_readings(
     """
     wanted = {name.casefold(): kind for name, kind in options.types.items()}
     kinds = {name: wanted.get(name.casefold()) or _likely_kind(found.counts) for name, found in columns.items()}
-    numeric = [columns[name].counts for name, kind in kinds.items() if kind in ("integer", "number")]
-    dated = [columns[name].counts for name, kind in kinds.items() if kind in ("date", "datetime")]
+    numeric = [columns[name].counts for name, kind in kinds.items() if kind in NUMERIC]
+    dated = [columns[name].counts for name, kind in kinds.items() if kind in DATED]
     marks = {mark for counts in numeric if (mark := _proven_decimal(counts))}
     orders = {order for counts in dated if (order := _proven_order(counts))}
     to_utc = (options.offsets or usual_offsets(columns.values())) == "utc"
@@ -83,12 +83,12 @@ def choose_readings(
             continue
         evidence, counts = columns[name], columns[name].counts
         is_stated = name.casefold() in wanted
-        if kind in ("integer", "number"):
+        if kind in NUMERIC:
             decimal = options.decimal or _proven_decimal(counts) or (next(iter(marks)) if len(marks) == 1 else None)
             decimal = decimal or options.precedent.decimal or _assume_decimal(name, evidence, usual_decimal, ask)
             is_whole = 0 < counts[decimal] == counts["whole" + decimal] and not (is_stated and kind == "number")
             readings[name] = Reading("integer" if is_whole else "number", decimal=decimal)
-        elif kind in ("date", "datetime"):
+        elif kind in DATED:
             order = options.date_order or _proven_order(counts)
             if not order and len(orders) == 1 and counts["dmy"] == counts["mdy"]:
                 order = next(iter(orders))

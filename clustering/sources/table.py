@@ -10,6 +10,9 @@ import pyarrow as pa
 from clustering.sources.packing import unpacked
 
 Kind = Literal["integer", "number", "boolean", "date", "time", "datetime", "text"]
+NUMERIC: tuple[Kind, ...] = ("integer", "number")
+DATED: tuple[Kind, ...] = ("date", "datetime")
+TIMED: tuple[Kind, ...] = ("time", "datetime")
 ARROW_TYPES: dict[Kind, pa.DataType] = {
     "integer": pa.int64(),
     "number": pa.float64(),
@@ -23,7 +26,7 @@ SourceHints = tuple[tuple[str, Literal["id", "coded_category"]], ...]
 
 
 def serves_as(kind: Kind, wanted: Kind) -> bool:
-    return kind == wanted or {kind, wanted} == {"integer", "number"}
+    return kind == wanted or (kind in NUMERIC and wanted in NUMERIC)
 
 
 @dataclass(frozen=True)

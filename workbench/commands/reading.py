@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from clustering.errors import ClusteringError
 from clustering.sources.access import Access
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.options import AmbiguousSourceError, ImportOptions
+from clustering.validating import validated
 
 READING = ("separator", "quoted", "encoding", "header_row", "decimal", "date_order", "offsets", "sheet")
 
@@ -22,12 +21,7 @@ def local_files(sources: list[str]) -> list[Path]:
 
 
 def import_options(arguments: Namespace) -> ImportOptions:
-    try:
-        return ImportOptions(**{name: getattr(arguments, name) for name in READING})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = problem["msg"].removeprefix("Value error, ")
-        raise ClusteringError(f"{_flag(str(problem['loc'][0]))}: {cause}.") from error
+    return validated(ImportOptions, {name: getattr(arguments, name) for name in READING}, _flag)
 
 
 @contextmanager

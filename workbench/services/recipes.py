@@ -6,10 +6,11 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from clustering.errors import RecipeError
-from clustering.recipes.columns import KIND_WORDS, NUMERIC, in_words
+from clustering.recipes.columns import KIND_WORDS, in_words
 from clustering.recipes.proposal import Proposal, Reason, propose
 from clustering.recipes.schema import Recipe
 from clustering.sources.summary import ColumnSummary
+from clustering.sources.table import NUMERIC
 from workbench.models import Dataset, SavedRecipe, User
 
 NAME_LENGTH = 200
