@@ -26,7 +26,8 @@ class FileHabits(Rule):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     offsets: Offsets = "utc"
-    """Text with an offset was read as UTC wherever a model or a dataset does not say."""
+    """UTC wherever a model or a dataset does not say."""
+    keeps_na: tuple[Text, ...] = ()
     missing: tuple[Text, ...] | None = None
     keep_suspect: bool = True
     layout: tuple[LayoutField, ...] | None = None
@@ -34,8 +35,7 @@ class FileHabits(Rule):
     @classmethod
     def of(cls, options: ImportOptions) -> Self:
         habits = options.model_dump(include=set(cls.model_fields), exclude_none=True)
-        if options.format in (None, "parquet"):  # A frame's times, like Parquet's, have kept their clock.
-            habits.setdefault("offsets", "local")
+        habits["keeps_na"] = options.precedent.keeps_na
         # A header shows a new file's own columns and widths.
         return cls.model_validate(habits | {"layout": None} if options.header_row else habits)
 
@@ -67,7 +67,8 @@ class ModelSolution(Rule):
 
 
 class Model(Rule):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """Format 1 learned from frames as they were, without `tidying`."""
     recommended_k: int
     files: FileHabits = FileHabits()
     fitted: FittedRecipe
@@ -126,7 +127,7 @@ def _explain(error: ValidationError) -> str:
     problems = error.errors(include_url=False)
     first = problems[0]
     if first["loc"] == ("format",) and isinstance(first["input"], int):
-        return f"This model has format {first['input']}, and this version reads format 1."
+        return f"This model has format {first['input']}, and this version reads formats 1 and 2."
     if first["type"] in ("json_invalid", "model_type") and not first["loc"]:
         return f"This is not a whole {MODEL_FILE}: {first['msg']}."
     if any(problem["loc"] == ("fitted",) and problem["type"] == "missing" for problem in problems):

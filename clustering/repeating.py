@@ -43,6 +43,7 @@ class RunRecord(BaseModel):
     files: Sequence[str]
     data_hash: str
     import_options: ImportOptions
+    """Without `offsets`, times were read as UTC."""
     recipe: dict[str, Any]
     ks: list[int]
     seed: int
@@ -97,7 +98,7 @@ def repeat(record: RunRecord, sources: Sequence[str], engine: str = "local", *, 
         recipe=record.recipe,
         engine=engine,
         seed=record.seed,
-        import_options=record.import_options,
+        import_options=record.import_options.model_copy(update={"offsets": record.import_options.offsets or "utc"}),
         data_hash=None if other_data else record.data_hash,
     )
     selection = None

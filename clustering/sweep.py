@@ -143,14 +143,14 @@ def _read_rows(
     must_summarise: bool,
 ) -> tuple[Imported, Sequence[ColumnSummary]]:
     """The columns' summaries take a further pass, which a run with its own recipe is spared."""
-    from clustering.sources.frames import table_from
+    from clustering.sources.frames import reading_of, table_from
     from clustering.sources.identity import check_data_hash
     from clustering.sources.importing import Imported, import_dataset, import_table
     from clustering.sources.profiling import summarise
 
     if not (locations := locations_in(source)):
         table = table_from(source, engine, options=options)
-        return Imported(table, options=options), summarise(table, engine)[0] if must_summarise else ()
+        return Imported(table, options=reading_of(table)), summarise(table, engine)[0] if must_summarise else ()
     if not must_summarise and not data_hash:
         return import_table(locations, work / "dataset", engine, options, progress), ()
     dataset = import_dataset(locations, work / "dataset", engine, options, progress)

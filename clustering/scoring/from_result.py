@@ -6,14 +6,14 @@ import pyarrow as pa
 from clustering.analysis.result import Result
 from clustering.model import FileHabits, Model, ModelSolution, PartClusters
 from clustering.reports.scene import Names, named_clusters
-from clustering.sources.options import ImportOptions
+from clustering.sources.options import GUESS_ALL, ImportOptions
 
 
 def model_from_result(result: Result, names: Names | None = None, options: ImportOptions | None = None) -> Model:
     """`options` are those that the training files were read with."""
     return Model(
         recommended_k=result.recommendation.k,
-        files=FileHabits.of(options or ImportOptions()),
+        files=FileHabits.of(options or GUESS_ALL),
         fitted=result.info.fitted,
         solutions=[_solution(result, k, names) for k in result.ks],
     )

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from clustering.engines.base import Engine
@@ -20,13 +19,13 @@ from clustering.sources.importing import UNRESTRICTED, Imported, import_table
 from clustering.sources.in_place import parquet_in_place
 from clustering.sources.options import GUESS_ALL, ImportOptions, Precedent
 from clustering.sources.table import TIMED, Table, serves_as
-from clustering.sources.tidying import tidied
 
 
 def options_like_training(model: Model, stated: ImportOptions | None = None) -> ImportOptions:
     """What the user states wins. A file that proves another date order or decimal mark is believed."""
     stated, files = stated or GUESS_ALL, model.files
-    with_na = tuple(name for name, levels in _levels(model).items() if "NA" in levels)
+    categories = [encoding for encoding in model.fitted.encodings if isinstance(encoding, CategoryEncoding)]
+    with_na = (*files.keeps_na, *(each.name for each in categories if "NA" in each.levels + each.rare))
     learned = {
         "offsets": files.offsets,
         "missing": files.missing,
@@ -78,7 +77,7 @@ def read_new_frame(
 ) -> Imported:
     """One whose types are not those of training, such as dates as text, is imported into a `folder` like a file."""
     names = [column.name for column in model.fitted.inputs]
-    table = table_from(frame, engine, needed=names, options=options if _has_tidy_levels(model, options) else None)
+    table = table_from(frame, engine, needed=names, options=options if model.format > 1 else None)
     if _has_stated_kinds(table, options):
         return Imported(table)
     path, present = folder() / "The frame", [column.name for column in table.columns]
@@ -86,19 +85,6 @@ def read_new_frame(
         for block in table.blocks:
             writer.write_table(block.read(present))
     return read_new_files(model, [path], options, folder() / "rows", engine, progress)
-
-
-def _levels(model: Model) -> dict[str, tuple[str, ...]]:
-    encodings = model.fitted.encodings
-    return {each.name: each.levels + each.rare for each in encodings if isinstance(each, CategoryEncoding)}
-
-
-def _has_tidy_levels(model: Model, options: ImportOptions) -> bool:
-    """A model that has learned " North" from a frame must go on seeing it."""
-    fitted = model.fitted
-    names, fills = {column.name for column in fitted.inputs}, {rule.fill for rule in fitted.recipe.columns}
-    read = {name: list(set(levels) - fills) for name, levels in _levels(model).items() if name in names}
-    return all(tidied(rows := pa.table({name: levels}), options).equals(rows) for name, levels in read.items())
 
 
 def _has_stated_kinds(table: Table, options: ImportOptions) -> bool:

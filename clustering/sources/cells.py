@@ -13,7 +13,6 @@ from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources import numerals
 from clustering.sources.columns import kind_of
 from clustering.sources.moments import (
-    MICROSECONDS_PER_DAY,
     Moments,
     numbered_moments,
     parse_clocks,
@@ -118,6 +117,10 @@ class TextCells:
         return parse_clocks(self.present)
 
     @cached_property
+    def time_offsets(self) -> pa.Array:
+        return zone_offsets(pc.if_else(self.times.is_valid(), self.present, None))
+
+    @cached_property
     def offsets(self) -> pa.Array | None:
         """Of the dates with times: see `zone_offsets`. `None` if no time names its zone."""
         if self.plain:
@@ -159,9 +162,8 @@ class TextCells:
             position = pc.index_in(pc.utf8_lower(self.present), pa.array(TRUE + FALSE))
             return pc.less(position, len(TRUE))
         if reading.kind == "time":
-            clocks = pc.subtract(self.times, zone_offsets(self.present).fill_null(0)) if reading.to_utc else self.times
-            is_in_day = pc.and_(pc.greater_equal(clocks, 0), pc.less(clocks, MICROSECONDS_PER_DAY))
-            return pc.if_else(is_in_day, clocks, None).cast(ARROW_TYPES["time"])
+            clocks = pc.subtract(self.times, self.time_offsets.fill_null(0)) if reading.to_utc else self.times
+            return clocks.cast(ARROW_TYPES["datetime"]).cast(ARROW_TYPES["time"])  # This wraps around midnight.
         moments = self.moments.by_order[reading.order]
         if reading.to_utc and self.offsets is not None:
             moments = pc.subtract(moments, self.offsets.fill_null(0))

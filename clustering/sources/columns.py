@@ -16,7 +16,6 @@ from clustering.sources.table import ARROW_TYPES, Kind
 MOST_COLUMNS = 10_000
 MOST_BLOCK_ROWS = 2**17
 MOST_BLOCK_CELLS = 2**23
-PROBE_VALUES, MOST_DECIMALS = 64, 6
 
 
 def rows_per_block(n_columns: int) -> int:
@@ -91,7 +90,7 @@ def _plain_columns(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]
         for at in range(width):
             yield f"{name}_{at + 1}", values.slice(at).take(positions)
     else:
-        yield name, as_written(plain_column(column))
+        yield name, plain_column(column)
 
 
 def _vector_width(column: pa.Array) -> int:
@@ -138,25 +137,6 @@ def plain_column(column: pa.Array) -> pa.Array:
     if types.is_string(found) or types.is_large_string(found) or types.is_string_view(found):
         return column.cast(pa.string())
     return pa.array([as_text(value) for value in column.to_pylist()], pa.string())
-
-
-def as_written(column: pa.Array) -> pa.Array:
-    """32-bit floats that all stand for short decimals become those: in 64 bits, their 0.3 would be above 0.3."""
-    if column.type != pa.float32() or column.null_count == len(column):
-        return column
-    values = (column.drop_null() if column.null_count else column).to_numpy()
-    probe = values[:: 1 + len(values) // PROBE_VALUES]
-    most = min(MOST_DECIMALS, math.floor(-math.log10(2 * float(np.spacing(np.abs(probe).max())))))
-    if most < 1 or not _are_rounded(probe, most) or (_are_rounded(probe, 0) and _are_rounded(values, 0)):
-        return column
-    for decimals in range(1, MOST_DECIMALS + 1):
-        if _are_rounded(probe, decimals) and _are_rounded(values, decimals):
-            return pc.divide(pc.round(pc.multiply(column.cast(pa.float64()), 10.0**decimals)), 10.0**decimals)
-    return column
-
-
-def _are_rounded(values: np.ndarray, decimals: int) -> bool:
-    return np.array_equal(values.astype(np.float64).round(decimals).astype(np.float32), values)
 
 
 def all_finite(numbers: pa.Array) -> bool:

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 from clustering.engines.cancelling import stop_if_cancelled
 from clustering.engines.sharing import side_by_side
 from clustering.sources.columns import rows_per_block
-from clustering.sources.header import Row, find_header, shape_of
+from clustering.sources.header import Header, Row, find_header, shape_of
 from clustering.sources.options import SPACES, ImportOptions
 from clustering.sources.parts import Cells, OpenedFile, Reject
 from clustering.sources.stray_quotes import refuse_swallowed_rows
@@ -98,12 +98,13 @@ def _score(lines: list[str], dialect: Dialect) -> float:
 
 
 def open_delimited(name: str, text: TextFile, options: ImportOptions, *, is_known: bool = False) -> OpenedFile:
-    """If its header `is_known` from another file, a few rows will do to confirm it."""
+    """If its header `is_known` from another file, a few rows may confirm it."""
     separator = options.separator or guess_separator(text.head, options.quoted) or "\t"
     is_padded = options.quoted and separator != SPACES and f'{separator} "' in "".join(text.head)
     dialect = Dialect(separator, options.quoted, is_padded)
     head = ["\n" if EXCEL_HINT.fullmatch(text.head[0]) else text.head[0], *text.head[1:]]
-    header = find_header(list(islice(dialect.rows(head), CONFIRMING_ROWS if is_known else None)), options.header_row)
+    header = _plain_header(dialect.rows(head)) if is_known else None
+    header = header or find_header(list(dialect.rows(head)), options.header_row)
     block_rows = options.block_rows or rows_per_block(len(header.names))
     spans = text.spans(header.skipped_lines, block_rows, dialect.open_quote())
     guesses = {"format": "delimited", "encoding": text.encoding, "separator": separator, "header_row": header.line}
@@ -115,6 +116,15 @@ def open_delimited(name: str, text: TextFile, options: ImportOptions, *, is_know
         unnamed=header.unnamed,
         notes=header.notes,
     )
+
+
+def _plain_header(rows: Iterator[Row]) -> Header | None:
+    """The first line, if rows of its width follow and the first of them has numbers."""
+    first = list(islice(rows, CONFIRMING_ROWS))
+    if len(first) < 2 or len({len(row.cells) for row in first}) > 1 or "number" not in map(shape_of, first[1].cells):
+        return None
+    header = find_header(first, 1)
+    return None if header.notes else header
 
 
 def _has_no_comma(lines: list[str], separator: str) -> bool:

@@ -28,7 +28,7 @@ from clustering.sources.columns import (
 from clustering.sources.header import NO_VALUES
 from clustering.sources.options import GUESS_ALL, ImportOptions
 from clustering.sources.table import Block, Column, SourceHints, Table
-from clustering.sources.tidying import tidied
+from clustering.sources.tidying import place_columns, tidied
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,13 @@ def table_from(
     )
 
 
+def reading_of(table: Table) -> ImportOptions:
+    """Of a table from `table_from`: how files must be read to give its values. Its times have kept their clock."""
+    block = table.blocks[0]
+    options = (block.options if isinstance(block, ArrowBlock) else None) or GUESS_ALL
+    return options.model_copy(update={"offsets": options.offsets or "local"})
+
+
 def array_rows(array: np.ndarray) -> pa.Table:
     """An array's rows. Further dimensions, such as an image's, become columns."""
     _check_shape(len(array), array.size)
@@ -149,8 +156,6 @@ def _pandas_column(series: Any) -> pa.Array:
         series = series.sparse.to_dense()
     elif kind == "PeriodDtype":
         series = series.dt.to_timestamp()  # Arrow would give each period's number.
-    elif kind == "CategoricalDtype" and type(series.cat.categories.dtype).__name__ in ("IntervalDtype", "PeriodDtype"):
-        series = series.cat.rename_categories(str)
     with suppress(pa.ArrowException, OverflowError):
         return pa.array(series, from_pandas=True)
     with suppress(pa.ArrowException, OverflowError):
@@ -174,9 +179,14 @@ def _columns(rows: pa.Table) -> tuple[Column, ...]:
     return tuple(Column(field.name, kind_of(field.type)) for field in rows.schema)
 
 
+def _keeping_na(options: ImportOptions, names: Sequence[str]) -> ImportOptions:
+    return options.model_copy(update={"precedent": options.precedent.keeping_na(names)}) if names else options
+
+
 def _from_arrow(engine: Engine, block_rows: int | None, options: ImportOptions | None, rows: pa.Table) -> Table:
     _check_shape(rows.num_rows, rows.num_columns)
     rows = flatten(rows)
+    options = options and _keeping_na(options, place_columns(rows, only_with_na=True))
     step = block_rows or rows_per_block(rows.num_columns)
     blocks = []
     for start in range(0, rows.num_rows, step):
@@ -206,16 +216,21 @@ def _from_spark(frame: Any, engine: Engine, block_rows: int | None, options: Imp
         for start in range(0, ends[-1], step):
             first, last = np.searchsorted(ends, [start, start + step - 1], side="right") - 1
             items.append((start, paths[first : last + 1], int(start - ends[first])))
-        results = engine.map(partial(_gather, engine.store, options, names, step), items)
-    if any(columns != results[0][0] for columns, _ in results):
+        results = engine.map(partial(_gather, engine.store, names, step), items)
+    if any(columns != results[0][0] for columns, _, _ in results):
         raise SourceError("The lists in a column of the Spark frame differ in length.")
-    return Table(results[0][0], tuple(block for _, block in results))
+    options = options and _keeping_na(options, [name for _, _, places in results for name in places])
+    return Table(results[0][0], tuple(replace(block, options=options) for _, block, _ in results))
 
 
 def _gather(
-    store: Store, options: ImportOptions | None, names: list[str], step: int, item: tuple[int, list[Path], int]
-) -> tuple[tuple[Column, ...], ArrowBlock]:
+    store: Store, names: list[str], step: int, item: tuple[int, list[Path], int]
+) -> tuple[tuple[Column, ...], ArrowBlock, list[str]]:
     first_row, paths, skip = item
     rows = pa.concat_tables(pq.ParquetFile(path).read(use_threads=False) for path in paths)
     rows = flatten(rows.slice(skip, step).rename_columns(names))
-    return _columns(rows), ArrowBlock(first_row, rows.num_rows, store.put(rows), options)
+    return (
+        _columns(rows),
+        ArrowBlock(first_row, rows.num_rows, store.put(rows)),
+        place_columns(rows, only_with_na=False),
+    )

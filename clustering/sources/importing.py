@@ -152,9 +152,11 @@ def _with_guesses(settled: Settled) -> ImportOptions:
         for name, reading in settled.readings.items()
         if reading.kind in DATED and settled.evidence[name].counts["ordered"]
     )
+    stated = settled.files[0].options
     guesses = {
         "decimal": max(marks, key=marks.__getitem__, default=None),
         "date_order": max(orders, key=orders.__getitem__, default=None),
-        "offsets": settled.files[0].options.offsets or usual_offsets(settled.evidence.values()),
+        "offsets": stated.offsets or usual_offsets(settled.evidence.values()),
+        "precedent": stated.precedent.keeping_na(name for name, each in settled.readings.items() if each.keeps_na),
     }
-    return settled.files[0].options.model_copy(update=guesses)
+    return stated.model_copy(update=guesses)

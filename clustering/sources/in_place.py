@@ -13,7 +13,7 @@ from clustering.engines.sharing import side_by_side
 from clustering.errors import SourceError
 from clustering.sources.access import Access
 from clustering.sources.binary import ParquetPart, parquet_parts, reading_parquet, row_group_sizes, threads_pay
-from clustering.sources.columns import as_written, kind_of, plain_column, rows_per_block, unique_names
+from clustering.sources.columns import kind_of, plain_column, rows_per_block, unique_names
 from clustering.sources.locating import ADDRESS, local_paths
 from clustering.sources.opening import about, binary_format
 from clustering.sources.options import ImportOptions
@@ -57,7 +57,7 @@ class ParquetBlock(Block):
 
 
 def _plain(rows: pa.Table, names: Sequence[str]) -> pa.Table:
-    return pa.table([as_written(plain_column(whole(column))) for column in rows.columns], names)
+    return pa.table([plain_column(whole(column)) for column in rows.columns], names)
 
 
 def parquet_in_place(

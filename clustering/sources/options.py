@@ -1,6 +1,7 @@
 """What the user may state about a file. Whatever is left open is guessed."""
 
 import codecs
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -46,6 +47,9 @@ class Precedent(BaseModel):
 
     def has_na(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.keeps_na)
+
+    def keeping_na(self, names: Iterable[str]) -> Self:
+        return self.model_copy(update={"keeps_na": tuple(dict.fromkeys([*self.keeps_na, *names]))})
 
 
 class ImportOptions(BaseModel):

@@ -96,7 +96,7 @@ def choose_readings(
             order = order or _assume_order(name, evidence, ask)
             readings[name] = Reading(kind, order=order, is_stated=is_stated, to_utc=to_utc)
         elif kind == "time":
-            readings[name] = Reading(kind, to_utc=options.offsets == "utc")
+            readings[name] = Reading(kind, to_utc=to_utc)
         else:
             readings[name] = Reading(kind, keeps_na=counts["place code"] > 0 or options.precedent.has_na(name))
     return readings

@@ -13,7 +13,7 @@ from clustering.sources.weighing import evidence_of
 
 LONGEST_MARKER = max(map(len, TEXT_MARKERS))
 STARTS_MARKER = np.isin(np.arange(256), [ord(marker[0]) for marker in TEXT_MARKERS])
-MARKER_ARRAY = pa.array(TEXT_MARKERS)
+MARKER_ARRAY, NA = pa.array(TEXT_MARKERS), pa.scalar("NA")
 
 
 def tidied(rows: pa.Table, options: ImportOptions) -> pa.Table:
@@ -33,9 +33,23 @@ def _tidied(name: str, column: pa.ChunkedArray, options: ImportOptions) -> pa.Ar
         typed = TypedCells(values, lines, options.missing)
         return typed.values(Reading(typed.kind))[0]
     cells = TextCells(values, lines, options.missing)
-    has_na = pc.equal(cells.trimmed, "NA").true_count > 0
-    keeps_na = options.precedent.has_na(name) or (has_na and evidence_of(cells).counts["place code"] > 0)
+    keeps_na = options.precedent.has_na(name) or (_has_na(cells.trimmed) and _has_place_codes(cells.raw))
     return packed(cells.values(Reading("text", keeps_na=keeps_na))[0])
+
+
+def place_columns(rows: pa.Table, *, only_with_na: bool) -> list[str]:
+    """The columns in which NA is a value. A block alone cannot tell, as it may hold no other place."""
+    texts = {field.name: rows.column(at) for at, field in enumerate(rows.schema) if field.type == pa.string()}
+    return [name for name, each in texts.items() if (not only_with_na or _has_na(each)) and _has_place_codes(each)]
+
+
+def _has_na(texts: pa.Array | pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.equal(texts, NA)).as_py())
+
+
+def _has_place_codes(texts: pa.Array | pa.ChunkedArray) -> bool:
+    distinct = texts.unique()
+    return evidence_of(TextCells(distinct, np.arange(len(distinct)), None)).counts["place code"] > 0
 
 
 def _is_tidy(texts: pa.Array) -> bool:

@@ -60,7 +60,7 @@ def _of_text(cells: TextCells) -> Evidence:
     present = counts["present"]
     if cells.plain:
         form = cells.plain.form
-        _weigh_zones(cells, evidence)
+        _weigh_zones(cells.offsets, evidence)
         counts.update(dict.fromkeys([form.decimal, "any mark"] if form.decimal else PROOF_OF[form.kind], present))
         return evidence
     # Most text starts with a letter, which spares it half of the patterns.
@@ -100,13 +100,13 @@ def _weigh_dates(cells: TextCells, evidence: Evidence) -> None:
     counts["clock"] = cells.count(cells.moments.has_clock)
     _note(cells, evidence, "either order", pc.not_equal(moments["dmy"], moments["mdy"]))
     _note(cells, evidence, "ordered", cells.moments.is_ordered)
-    _weigh_zones(cells, evidence)
+    _weigh_zones(cells.offsets, evidence)
     counts["dotted"] = cells.count(cells.moments.is_dotted)
 
 
-def _weigh_zones(cells: TextCells, evidence: Evidence) -> None:
-    if cells.offsets is not None:
-        evidence.offsets = set(cells.offsets.unique().to_pylist()) - {None}
+def _weigh_zones(offsets: pa.Array | None, evidence: Evidence) -> None:
+    if offsets is not None:
+        evidence.offsets |= set(offsets.unique().to_pylist()) - {None}
 
 
 def _weigh_words(cells: TextCells, evidence: Evidence) -> None:
@@ -121,6 +121,7 @@ def _weigh_other_figures(cells: TextCells, evidence: Evidence) -> None:
     counts = evidence.counts
     if cells.any_matches(r"^\d\d?:"):
         counts["time"] = cells.count(cells.times.is_valid())
+        _weigh_zones(cells.time_offsets, evidence)
     if counts["mixed code"]:
         counts["mixed code"] -= cells.count(cells.matches(r"^-?\d+[eE]-?\d{1,3}$"))  # Exponents are no codes.
     if counts["time"] < counts["present"]:

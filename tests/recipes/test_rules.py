@@ -340,7 +340,7 @@ def test_a_category_with_too_many_levels_is_refused():
 
 @pytest.mark.parametrize("rules", [{}, {"scale": "standard"}, {"scale": "robust", "pca": 2}])
 def test_narrow_numbers_give_what_wide_ones_give(rules):
-    values = [[250, None, 0, 17, 255, 3]] * 20 + [[1 / 3, 7, None, 2, 1, 5]]
+    values = [[250, None, 0, 17, 255, 3]] * 20 + [[0.1, 7, None, 2, 1, 5]]
     narrow = {f"x{at}": pa.array(each, pa.uint8() if at < 20 else pa.float32()) for at, each in enumerate(values)}
     wide = {name: column.cast(pa.float64()) for name, column in narrow.items()}
     names = list(narrow)
@@ -352,7 +352,7 @@ def test_narrow_numbers_give_what_wide_ones_give(rules):
     ours, reference = (run(table, columns=columns, **rules) for table in (narrow, wide))
     assert (ours.X.tolist(), ours.profile) == (reference.X.tolist(), reference.profile)
     if not rules:
-        assert ours.X[0].tolist() == [250, *[500] * 19, np.log1p(float(np.float32(1 / 3)))]
+        assert ours.X[0].tolist() == [250, *[500] * 19, np.log1p(float(np.float32(0.1)))]
 
 
 def test_weekday_hour_and_minute_hold_before_1970_and_with_gaps():

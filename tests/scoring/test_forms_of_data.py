@@ -37,6 +37,7 @@ def test_a_model_that_does_not_say_reads_text_as_utc(shifts):
     outcome = sweep(shifts["csv"], 2, BY_HOUR, import_options={"offsets": "utc"})
     stored = json.loads(outcome.model.to_json())
     del stored["files"]["offsets"]
+    stored["format"] = 1
     scores = score(Model.parse(json.dumps(stored).encode()), shifts["csv"])
     assert min(outcome.profiles["mean"].to_pylist()) > 18
     assert list(scores.labels) == list(outcome.labels())
@@ -57,9 +58,9 @@ def test_a_frame_is_read_with_the_types_and_markers_of_training(tmp_path):
         score(outcome, frame.assign(day="soon"))
 
 
-def test_a_model_with_untrimmed_levels_still_finds_them():
+def test_a_model_of_format_1_finds_its_untrimmed_levels():
     stored = train({"kind": ["a", "b", "b"]}, {"columns": [{"names": "kind"}]}, k=2).model.to_json()
-    model = Model.parse(stored.replace('"a"', '" a"').encode())
+    model = Model.parse(stored.replace('"a"', '" a"').replace('"format":2', '"format":1').encode())
     scores = score(model, pa.table({"kind": [" a", "b"]}))
     assert (scores.report.unseen, np.ptp(scores.labels)) == ([], 1)
 
@@ -69,3 +70,14 @@ def test_a_fill_may_look_like_a_marker():
     outcome = sweep(rows, 3, {"columns": [{"names": "kind", "fill": "N/A"}]})
     scores = score(outcome, rows)
     assert (list(scores.labels), scores.report.unseen) == (list(outcome.labels()), [])
+
+
+@pytest.mark.parametrize("form", ["frame", "csv"])
+def test_na_stays_a_place_where_only_a_filter_reads_it(tmp_path, form):
+    def given(rows):
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        return rows if form == "frame" else tmp_path / "rows.csv"
+
+    rows = pd.DataFrame({"place": ["US", "DE", "NA", "NA"], "x": [1, 2, 3, 9]})
+    outcome = sweep(given(rows), 2, {"filters": ["place <> 'US'"], "columns": [{"names": "x"}]})
+    assert list(score(outcome, given(rows[2:])).labels) == list(outcome.labels()[2:]) == [1, 2]

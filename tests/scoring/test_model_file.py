@@ -47,7 +47,7 @@ def paths(value):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format"], 2, "has format 2"),
+        (["format"], 3, "has format 3"),
         (["recommended_k"], 9, "the recommended one included"),
         (["solutions", 0, "names"], ["one"], "needs 3 each"),
         (["solutions", 0, "centers", 1], [0.5], "needs the 2 coordinates"),

@@ -141,13 +141,11 @@ def test_stated_markers_hold_in_frames_and_arrays():
     assert rows_of(table_from(np.array([1, -200]), LocalEngine(), options=options)).to_pydict() == {"x1": [1, None]}
 
 
-def test_decimals_and_short_32_bit_floats_are_the_numbers_that_were_written():
-    measured = np.random.default_rng(0).random(3, np.float32)
-    rows = {"d": [Decimal("2.30"), None, Decimal("0.07")], "f": np.float32([0.3, -999.9, np.nan]), "m": measured}
-    found = rows_of(table_from(pa.table(rows), LocalEngine())).to_pydict()
-    assert found == {"d": [2.3, None, 0.07], "f": [0.3, -999.9, None], "m": measured.tolist()}
+def test_a_decimal_is_the_number_that_was_written():
+    table = table_from(pa.table({"d": [Decimal("2.30"), None, Decimal("0.07")]}), LocalEngine())
+    assert rows_of(table).to_pydict() == {"d": [2.3, None, 0.07]}
 
 
-def test_the_bins_of_pandas_keep_their_names():
-    table = table_from(pd.DataFrame({"bin": pd.cut([1, 7, 20], [0, 5, 10])}), LocalEngine())
-    assert rows_of(table).to_pydict() == {"bin": ["(0, 5]", "(5, 10]", None]}
+def test_na_is_a_place_in_blocks_that_hold_no_other():
+    table = table_from(pa.table({"place": ["DE", "US", "NA", "NA"], "t": ["a", "b", "NA", "NA"]}), LocalEngine(), 2)
+    assert rows_of(table).to_pydict() == {"place": ["DE", "US", "NA", "NA"], "t": ["a", "b", None, None]}

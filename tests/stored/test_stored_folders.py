@@ -31,7 +31,8 @@ def test_a_stored_data_folder_opens_whole_and_its_run_can_be_extended(name, tmp_
         exported = visitor.download(run)
         for stored in (tmp_path / "exports").glob("*.csv"):
             assert columns(stored.read_bytes()).items() <= columns(exported[stored.name]).items(), stored.name
-        assert Model.read(tmp_path / "exports" / "model.json") == Model.parse(exported["model.json"])
+        model = Model.parse(exported["model.json"])
+        assert Model.read(tmp_path / "exports" / "model.json").model_copy(update={"format": model.format}) == model
         for page in ("compare/", "k/3/", "k/3/clusters/1/"):
             assert "Größte" in visitor.get(f"/runs/{run}/{page}?k=3").text
         again = visitor.results(visitor.start_run(dataset, RULES, "2-3"))

@@ -32,10 +32,11 @@ def record_of(run: Run, result: Result) -> RunRecord:
     """Of the k that are finished. A dataset that has runs never changes, so its hash is the run's."""
     stored = run.dataset.stored()
     imported = run.dataset.jobs.filter(kind=IMPORT.name, status=Job.Status.DONE).first()
+    stated = imported.arguments if imported else {}
     return RunRecord(
         files=stored.manifest.files,
         data_hash=data_hash(stored),
-        import_options=ImportOptions.model_validate(imported.arguments if imported else {}),
+        import_options=ImportOptions.model_validate(stated | {"offsets": stored.manifest.options.offsets}),
         recipe=run.recipe,
         ks=result.ks,
         seed=run.seed,
