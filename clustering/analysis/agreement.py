@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from clustering.analysis.circles import shortest
 from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.matching import Matching, match_centers, match_members
 from clustering.analysis.records import Flows
@@ -161,7 +162,8 @@ def _match_profiles(source: Result, source_k: int, target: Result, target_k: int
     left, right = ([result.info.numbers.index(name) for name in names] for result in (source, target))
     mean, sd = source.population.mean[0, left], source.population.sd[0, left]
     means = source.solution(source_k).profile.mean[:, left], target.solution(target_k).profile.mean[:, right]
+    gaps = (shortest(side - mean, source.info.periods[left]) for side in means)
     # Clusters that differ only in other features coincide here, and their match says nothing.
     with np.errstate(divide="ignore", invalid="ignore"):
-        matching = match_centers(*(np.nan_to_num((side - mean) / np.where(sd > 0, sd, np.inf)) for side in means))
+        matching = match_centers(*(np.nan_to_num(side / np.where(sd > 0, sd, np.inf)) for side in gaps))
     return Matching(matching.source, matching.target, np.nan_to_num(matching.quality))

@@ -94,7 +94,7 @@ def _write_portraits(
     """Write the profiles, and return each cluster's name, sentence and rule."""
     sample, population = Sample.gather(measures.pieces, clusters.strata), storage.load_arrays(run, Profile)
     shapes = measure_shapes(sample, info, storage.load_arrays(run, Frame).edges)
-    profile = build_profile(measures.moments, shapes, sample.strata, info.unit_weight, population)
+    profile = build_profile(measures.moments, shapes, sample.strata, info, population)
     storage.save_arrays(part, profile)
     storage.save_arrays(part, Binned(shapes.bins, sample.labels, sample.weight))
     names, descriptions = describe_clusters(profile, population, sample, info)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from clustering.analysis.blocks import level_codes, number_values
+from clustering.analysis.circles import point_sums
 from clustering.analysis.kernels import column_moments, rows_by_label
 from clustering.analysis.records import RunInfo
 from clustering.engines.sharing import side_by_side
@@ -23,6 +24,8 @@ class Moments:
     min: np.ndarray
     max: np.ndarray
     level_weight: np.ndarray
+    points: np.ndarray
+    """(k, cyclic columns): see `point_sums`."""
 
     @classmethod
     def of(cls, profile: pa.Table, labels: np.ndarray, weight: np.ndarray, k: int, info: RunInfo) -> Self:
@@ -38,8 +41,11 @@ class Moments:
         for category, codes in zip(info.categories, level_codes(profile, info.categories), strict=True):
             width = len(category.levels) + 2
             level_weights.append(np.bincount(labels * width + codes, weight, k * width).reshape(k, width))
+        points = np.empty((k, len(info.cycles)), complex)
+        for at, (name, period) in enumerate(info.cycles.items()):
+            points[:, at] = point_sums(number_values(profile, name), period, labels, weight, k)
         count, total, mean, squares, low, high = totals.transpose(1, 2, 0)
-        return cls(count.astype(np.int64), total, mean, squares, low, high, np.hstack(level_weights))
+        return cls(count.astype(np.int64), total, mean, squares, low, high, np.hstack(level_weights), points)
 
     def merge(self, other: "Moments") -> "Moments":
         """Chan, Golub and LeVeque's update. Unlike the paper's SD about the previous centre, it is exact."""
@@ -54,6 +60,7 @@ class Moments:
             np.minimum(self.min, other.min),
             np.maximum(self.max, other.max),
             self.level_weight + other.level_weight,
+            self.points + other.points,
         )
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustering.analysis.circles import mean_and_spread, shortest
 from clustering.analysis.histograms import MOST_BINS, choose_edges
 from clustering.analysis.kernels import find_bins
 from clustering.analysis.moments import Moments, sample_sd
@@ -51,7 +52,7 @@ def measure_shapes(sample: Sample, info: RunInfo, edges: np.ndarray | None) -> S
 
 
 def build_profile(
-    moments: Moments, shapes: Shapes, strata: Strata, unit_weight: float, population: Profile | None
+    moments: Moments, shapes: Shapes, strata: Strata, info: RunInfo, population: Profile | None
 ) -> Profile:
     """Without a population, this is the population's own profile."""
 
@@ -59,13 +60,18 @@ def build_profile(
         return np.ascontiguousarray(np.where(moments.count > 0, values, np.nan))
 
     quartiles = shapes.quartiles.T
-    effect = np.zeros_like(moments.mean)
+    mean, sd = moments.mean.copy(), sample_sd(moments.squares, moments.weight, info.unit_weight)
+    for sums, (name, period) in zip(moments.points.T, info.cycles.items(), strict=True):
+        at = info.numbers.index(name)
+        points = sums / np.where(moments.weight[:, at] > 0, moments.weight[:, at], 1)
+        mean[:, at], sd[:, at] = mean_and_spread(points, period, moments.min[:, at].min() < 0, mean[:, at])
+    effect = np.zeros_like(mean)
     if population:
-        effect = (moments.mean - population.mean) / np.where(population.sd > 0, population.sd, np.inf)
+        effect = shortest(mean - population.mean, info.periods) / np.where(population.sd > 0, population.sd, np.inf)
     return Profile(
         count=moments.count,
-        mean=where_known(moments.mean),
-        sd=where_known(sample_sd(moments.squares, moments.weight, unit_weight)),
+        mean=where_known(mean),
+        sd=where_known(sd),
         min=where_known(moments.min),
         max=where_known(moments.max),
         q1=quartiles[0],

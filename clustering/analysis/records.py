@@ -10,7 +10,7 @@ from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.prepared import CAPPED, FILLED
 
-FORMAT = 2
+FORMAT = 3
 OTHER_LEVEL = "(other)"
 MISSING_LEVEL = "(missing)"
 NO_BIN = 255
@@ -42,6 +42,8 @@ class RunInfo(BaseModel):
     notes: list[str]
     numbers: list[str]
     """The numeric profile columns, in the order of a profile's arrays."""
+    cycles: dict[str, float] = {}
+    """The period, in the user's units, of those that are averaged on a circle. Up to format 2, none were."""
     categories: list[Category]
     blocks: list[tuple[int, int]]
     """Each block's first row, from 0, and its number of rows."""
@@ -49,6 +51,11 @@ class RunInfo(BaseModel):
     @property
     def repair_notes(self) -> list[str]:
         return [note for note in self.notes if note.startswith((FILLED, CAPPED))]
+
+    @property
+    def periods(self) -> np.ndarray:
+        """For each of `numbers`, with 0 for a plain one."""
+        return np.array([self.cycles.get(name, 0.0) for name in self.numbers])
 
     def levels(self, name: str) -> list[str]:
         category = next(category for category in self.categories if category.name == name)

@@ -27,6 +27,7 @@ from clustering.engines.sharing import side_by_side
 from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.encoding import weigh_levels
+from clustering.recipes.fitted import FittedRecipe
 from clustering.recipes.prepared import Prepared, PreparedBlock
 
 MOST_LEVELS = 50
@@ -78,6 +79,7 @@ def describe_run(prepared: Prepared, census: Census, options: KMeansOptions, see
         removed=[(removal.rule, removal.rows) for removal in prepared.removed],
         notes=list(prepared.notes),
         numbers=[column.name for column in fitted.profile_columns if column.kind == "number"],
+        cycles=_cycles(fitted),
         categories=[
             Category(name=name, levels=[level for level, _ in counts.most_common(MOST_LEVELS)])
             for name, counts in census.levels.items()
@@ -93,6 +95,12 @@ def write_run(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], census: Cens
     engine.map(partial(_write_population, moments, strata, info, part), [pieces])
     discard(pieces)
     storage.save_record(part, info)
+
+
+def _cycles(fitted: FittedRecipe) -> dict[str, float]:
+    rules = {name.casefold(): rule for rule in fitted.recipe.columns if rule.cycle for name in rule.names}
+    cyclic = [(each.name, each.cycle, rules[each.name.casefold()]) for each in fitted.profile_columns if each.cycle]
+    return {name: abs(cycle * rule.divide / (rule.multiply or 1)) for name, cycle, rule in cyclic}
 
 
 def _count_block(categories: list[str], seed: int, ref: Ref[PreparedBlock]) -> Census:
@@ -156,7 +164,7 @@ def _write_population(moments: Moments, strata: Strata, info: RunInfo, part: Pat
     overall = code_totals(shapes.bins, np.arange(len(shapes.bins)), np.arange(len(sample)), sample.weight)[
         :, :MOST_BINS
     ]
-    storage.save_arrays(part, build_profile(moments, shapes, strata, info.unit_weight, None))
+    storage.save_arrays(part, build_profile(moments, shapes, strata, info, None))
     storage.save_arrays(
         part, Frame(origin, axes, np.array(titles), principal.extents, shapes.edges, as_shares(overall))
     )

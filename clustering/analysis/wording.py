@@ -47,8 +47,8 @@ def describe_clusters(
         if column.kind == "category":
             found = _level_traits(column.name, short[column.name], profile, population, info)
         elif column.cycle:
-            values = sample.numbers(places[column.name])
-            found = _cycle_traits(column.name, short[column.name], column.cycle, values, sample)
+            values, period = sample.numbers(places[column.name]), info.cycles.get(column.name, column.cycle)
+            found = _cycle_traits(column.name, short[column.name], period, values, sample)
         else:
             continue
         for own, trait in zip(traits, found, strict=True):

@@ -18,6 +18,7 @@ MOST_DATES = 5
 MANY_LEVELS = 100
 PART_NAMES = {"month": "Month of {}", "weekday": "Weekday of {}", "hour": "Hour of {}", "days_until": "Days since {}"}
 STANDARDISED = "Features are standardised, so that their units do not matter."
+CYCLIC = "Cyclic: 360° lies next to 0°."
 LOGGED = "Logged: a few large values would otherwise decide the result."
 
 
@@ -99,6 +100,10 @@ def propose(
     if scale != "none":
         for column in measures:
             _tame(draft, column, len(measures))
+    for column in summaries:
+        rule = draft.rules[column.name]
+        if rule["role"] == "describe" and not rule.get("category") and traits.is_direction(column):
+            draft.decide(column, CYCLIC, cycle=360)
     return draft.proposal("standard", STANDARDISED)
 
 
@@ -237,7 +242,7 @@ def _fill_gaps(draft: _Draft, column: ColumnSummary) -> None:
 def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
     """Keep a few extreme rows from becoming clusters of their own beside one giant cluster."""
     if traits.is_direction(column):
-        draft.decide(column, "Cyclic: 360° lies next to 0°.", cycle=360)
+        draft.decide(column, CYCLIC, cycle=360)
         return
     is_logged = traits.wants_log(column)
     if is_logged:

@@ -52,7 +52,8 @@ def is_label(column: ColumnSummary) -> bool:
 
 
 def is_direction(column: ColumnSummary) -> bool:
-    return "direction" in column.name.casefold() and column.quantiles[1] >= 0 and 300 < column.quantiles[99] <= 360
+    is_named = column.kind in NUMERIC and "direction" in column.name.casefold()
+    return is_named and bool(column.quantiles) and column.quantiles[1] >= 0 and 300 < column.quantiles[99] <= 360
 
 
 def is_nearly_constant(column: ColumnSummary) -> bool:

@@ -26,6 +26,8 @@ def column_chart(scene: Scene, column: ProfileColumn, style: Style = "mean") -> 
         traces, x_axis, explanation = _ranges(scene, column.name, style)
     if column.kind == "number" and style != "mean" and scene.solution.summary.sampled:
         explanation += " From a sample."
+    if style != "distribution" and column.name in scene.result.info.cycles:
+        explanation += " Means are on the circle." if style == "mean" else " These ignore that the column is cyclic."
     if column.role == "describe":
         explanation = f"Not clustered on. {explanation}"
     labels = [*(_row_label(scene, cluster) for cluster in scene.clusters), "All rows"]

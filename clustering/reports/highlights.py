@@ -42,7 +42,7 @@ class Highlight:
 
 def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     """Each shown cluster with its strongest features, and then its strongest describe-only columns."""
-    # The plain mean of a cyclic column misleads: that of 23:00 and 01:00 is noon. The cluster's sentence tells it.
+    # On a circle nothing is above or below the average. The cluster's sentence tells of a cyclic column.
     columns = [column for column in scene.columns if not column.cycle]
     traits = [trait for column in columns for trait in scene.traits(column, every_level=True)]
     if not traits:

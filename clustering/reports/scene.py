@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from clustering.analysis.circles import shortest
 from clustering.analysis.result import Result
 from clustering.analysis.solution import Solution
 from clustering.analysis.wording import abbreviate
@@ -37,10 +38,15 @@ class Trait:
     overall: float
     overall_sd: float
     values: np.ndarray
+    period: float = 0
+    """Of a mean on a circle."""
 
     def effects(self, positions: list[int]) -> np.ndarray:
         """How many of the population's SDs these clusters lie above it."""
-        return (self.values[positions] - self.overall) / (self.overall_sd if self.overall_sd > 0 else np.inf)
+        gaps = self.values[positions] - self.overall
+        return (shortest(gaps, self.period) if self.period else gaps) / (
+            self.overall_sd if self.overall_sd > 0 else np.inf
+        )
 
     def spell(self, value: float, digits: int = 3) -> str:
         """With the decimals that give the column's spread this many digits."""
@@ -106,7 +112,8 @@ class Scene:
         name = self.short_names[column.name]
         if column.kind == "number":
             at, own, overall = self.number_positions[column.name], self.solution.profile, self.result.population
-            return [Trait(column, name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at])]
+            period = self.result.info.cycles.get(column.name, 0)
+            return [Trait(column, name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at], period)]
         shares = self.solution.shares(column.name)
         sd = np.sqrt(shares.overall * (1 - shares.overall).clip(min=0))
         short = abbreviate(shares.levels)

@@ -73,7 +73,7 @@ def test_the_model_holds_centres_and_names(command):
     command("points.csv", "--features", '"x, m", <b>y</b>', "--scale", "none")
     text = Path("out/model.json").read_text(encoding="utf-8")
     model = Model.model_validate_json(text)
-    assert (json.loads(text)["format"], model.recommended_k) == (1, 4)
+    assert (json.loads(text)["format"], model.recommended_k) == (2, 4)
     assert np.array(model.solutions[2].centers) == pytest.approx(np.array(CORNERS), abs=1)
     assert model.solutions[2].names == [row["name"] for row in read("clusters.csv") if row["k"] == "4"]
 
