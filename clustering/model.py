@@ -27,6 +27,7 @@ class FileHabits(Rule):
     date_order: DateOrder | None = None
     offsets: Offsets = "utc"
     """UTC wherever a model or a dataset does not say."""
+    zones: tuple[float, ...] = ()
     keeps_na: tuple[Text, ...] = ()
     missing: tuple[Text, ...] | None = None
     keep_suspect: bool = True
@@ -35,7 +36,7 @@ class FileHabits(Rule):
     @classmethod
     def of(cls, options: ImportOptions) -> Self:
         habits = options.model_dump(include=set(cls.model_fields), exclude_none=True)
-        habits["keeps_na"] = options.precedent.keeps_na
+        habits |= options.precedent.model_dump(include={"keeps_na", "zones"})
         # A header shows a new file's own columns and widths.
         return cls.model_validate(habits | {"layout": None} if options.header_row else habits)
 

@@ -61,6 +61,7 @@ def grouped(
         n_rows=sum(part.n_rows for part in merged),
         tally=reduce(Tally.add, (part.tally for part in merged)),
         as_of=days,
+        overtaken=[name for name, day in days.items() if any(part.latest.get(name, day) >= day + 1 for part in merged)],
     )
 
 

@@ -107,7 +107,12 @@ def prepare(
         n_rows=source.n_rows,
         removed=tuple(Removal(rule, rows) for rule, rows in tally.removed.items() if rows),
         constant=constant,
-        notes=(*tally_notes(tally), *_feature_notes(fitted, constant), *_filter_notes(recipe, tally)),
+        notes=(
+            *tally_notes(tally),
+            *recency_notes(source),
+            *_feature_notes(fitted, constant),
+            *_filter_notes(recipe, tally),
+        ),
     )
 
 
@@ -134,6 +139,11 @@ def prepare_block(plan: Plan, fitted: FittedRecipe, rows: Rows) -> PreparedBlock
 def tally_notes(tally: Tally) -> list[str]:
     notes = [_counted(FILLED, tally.filled), _counted(CAPPED, tally.capped)]
     return list(filter(None, notes))
+
+
+def recency_notes(source: RowSource) -> list[str]:
+    advice = "so it is negative for some groups. Choose a later day, or leave the later rows out."
+    return [f"The data goes on past the day that “{name}” is counted up to, {advice}" for name in source.overtaken]
 
 
 def _keep_columns(names: Sequence[str], rows: Rows) -> Rows:

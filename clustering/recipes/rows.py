@@ -129,6 +129,8 @@ class RowSource:
     """If the rows are groups: what happened to the source rows."""
     as_of: dict[str, float] = field(default_factory=dict)
     """If the rows are groups: for each recency, the day since 1970 that it is counted up to."""
+    overtaken: Sequence[str] = ()
+    """The recencies whose dates go on past that day."""
 
     def then(self, step: Callable[[Rows], Rows]) -> "RowSource":
         return replace(self, read=partial(_read_then, self.read, step))

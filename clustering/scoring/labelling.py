@@ -26,7 +26,7 @@ from clustering.recipes.columns import in_words
 from clustering.recipes.encoding import owners, places_among
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.frozen import absent_inputs, plan_for_table
-from clustering.recipes.pipeline import prepare_block, select_source, tally_notes
+from clustering.recipes.pipeline import prepare_block, recency_notes, select_source, tally_notes
 from clustering.recipes.plan import Plan
 from clustering.recipes.prepared import PreparedBlock
 from clustering.recipes.rows import Rows, Tally, as_mask
@@ -110,6 +110,7 @@ def label(
 
     notes = [*new.notes, *tally_notes(totals.tally)]
     notes += [f"“{name}” is counted up to {_moment(day)}." for name, day in source.as_of.items()]
+    notes += recency_notes(source)
     if ids := [f"“{name}”" for name in absent_inputs(fitted, table.columns) if name in fitted.id_columns]:
         notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
     report = _report(solution, totals, table.n_rows, source.n_rows, notes)

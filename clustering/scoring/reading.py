@@ -11,7 +11,7 @@ from clustering.errors import SourceError
 from clustering.model import FileHabits, Model
 from clustering.progress import Progress, silent
 from clustering.recipes.fitted import CategoryEncoding
-from clustering.recipes.frozen import loose_ids, needed_inputs
+from clustering.recipes.frozen import all_columns, loose_ids, needed_inputs, scoring_plan
 from clustering.sources.access import Access
 from clustering.sources.dataset import Dataset
 from clustering.sources.frames import table_from
@@ -26,12 +26,13 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
     stated, files = stated or GUESS_ALL, model.files
     categories = [encoding for encoding in model.fitted.encodings if isinstance(encoding, CategoryEncoding)]
     with_na = (*files.keeps_na, *(each.name for each in categories if "NA" in each.levels + each.rare))
+    zones = files.zones if files.zones and not stated.offsets and _reads_clocks(model) else ()
     learned = {
         "offsets": files.offsets,
         "missing": files.missing,
         "keep_suspect": files.keep_suspect,
         "layout": files.layout,
-        "precedent": Precedent(decimal=files.decimal, date_order=files.date_order, keeps_na=with_na),
+        "precedent": Precedent(decimal=files.decimal, date_order=files.date_order, keeps_na=with_na, zones=zones),
     }
     loose = loose_ids(model.fitted)
     types = {column.name: column.kind for column in model.fitted.inputs if column not in loose} | stated.types
@@ -41,10 +42,12 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
 def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
     """Whether importing its files again with these options would change nothing that matters."""
     manifest, has_times = dataset.manifest, any(kind in TIMED for kind in options.types.values())
+    zones = options.precedent.zones
     return (
         _has_stated_kinds(dataset.table, options)
         and (options.missing, options.keep_suspect) == (manifest.options.missing, manifest.options.keep_suspect)
         and (options.offsets == FileHabits.of(manifest.options).offsets or not has_times)
+        and (not zones or set(manifest.options.precedent.zones) <= set(zones))
         and options.precedent.decimal in (None, manifest.options.decimal)
         and not (options.precedent.keeps_na and "NA" in manifest.missing_found)
     )
@@ -85,6 +88,13 @@ def read_new_frame(
         for block in table.blocks:
             writer.write_table(block.read(present))
     return read_new_files(model, [path], options, folder() / "rows", engine, progress)
+
+
+def _reads_clocks(model: Model) -> bool:
+    """A few hours hardly move a recency, but they do move an hour or a weekday."""
+    plan, timed = scoring_plan(model.fitted), {each.name for each in all_columns(model.fitted) if each.kind in TIMED}
+    stages = [plan.stage, plan.grouping.stage] if plan.grouping else [plan.stage]
+    return any(timed.intersection(each.reads) for stage in stages for each in stage.derived + stage.filters)
 
 
 def _has_stated_kinds(table: Table, options: ImportOptions) -> bool:

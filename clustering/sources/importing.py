@@ -20,7 +20,7 @@ from clustering.sources.opening import about, known_headers, open_file
 from clustering.sources.options import GUESS_ALL, ImportOptions
 from clustering.sources.parts import LocalFile, OpenedFile, Reject
 from clustering.sources.profiling import summaries_from
-from clustering.sources.readings import usual_offsets
+from clustering.sources.readings import usual_offsets, zones_in
 from clustering.sources.scanning import content_hash, scan
 from clustering.sources.settling import Settled, write_blocks
 from clustering.sources.streams import check_unpacked_size
@@ -152,11 +152,12 @@ def _with_guesses(settled: Settled) -> ImportOptions:
         for name, reading in settled.readings.items()
         if reading.kind in DATED and settled.evidence[name].counts["ordered"]
     )
-    stated = settled.files[0].options
+    stated, zones = settled.files[0].options, zones_in(settled.evidence.values())
+    precedent = stated.precedent.keeping_na(name for name, each in settled.readings.items() if each.keeps_na)
     guesses = {
         "decimal": max(marks, key=marks.__getitem__, default=None),
         "date_order": max(orders, key=orders.__getitem__, default=None),
-        "offsets": stated.offsets or usual_offsets(settled.evidence.values()),
-        "precedent": stated.precedent.keeping_na(name for name, each in settled.readings.items() if each.keeps_na),
+        "offsets": stated.offsets or usual_offsets(zones),
+        "precedent": precedent.model_copy(update={"zones": zones}),
     }
     return stated.model_copy(update=guesses)

@@ -70,7 +70,7 @@ def _doubts(name: str, reading: Reading, evidence: Evidence) -> Iterator[str]:
     if reading.kind in NUMERIC and counts["signed"]:
         yield f"In '{name}', currency and percent signs were dropped, as in '{examples['signed'][1]}'."
     if reading.to_utc and any(evidence.offsets):
-        yield f"In '{name}', times were turned into UTC, which shifts hours and days. The option offsets can keep them."
+        yield f"In '{name}', times were turned into UTC, which shifts hours and days. See the import setting Offsets."
     if reading.kind != "text" or counts["digit code"]:
         return
     if counts["with unit"] and counts["with unit"] + numbers >= FITTING_SHARE * counts["present"]:

@@ -1,7 +1,7 @@
 """How each column is read, decided from the evidence of all its cells."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from clustering.sources.moments import MICROSECONDS_PER_HOUR
@@ -75,7 +75,7 @@ def choose_readings(
     dated = [columns[name].counts for name, kind in kinds.items() if kind in DATED]
     marks = {mark for counts in numeric if (mark := _proven_decimal(counts))}
     orders = {order for counts in dated if (order := _proven_order(counts))}
-    to_utc = (options.offsets or usual_offsets(columns.values())) == "utc"
+    to_utc = (options.offsets or usual_offsets(zones_in(columns.values()))) == "utc"
 
     readings = {}
     for name, kind in kinds.items():
@@ -83,6 +83,8 @@ def choose_readings(
             continue
         evidence, counts = columns[name], columns[name].counts
         is_stated = name.casefold() in wanted
+        if ask and not to_utc:
+            _check_zone(name, evidence, options.precedent.zones)
         if kind in NUMERIC:
             decimal = options.decimal or _proven_decimal(counts) or (next(iter(marks)) if len(marks) == 1 else None)
             decimal = decimal or options.precedent.decimal or _assume_decimal(name, evidence, usual_decimal, ask)
@@ -102,10 +104,25 @@ def choose_readings(
     return readings
 
 
-def usual_offsets(columns: Iterable[Evidence]) -> Offsets:
+def zones_in(columns: Iterable[Evidence]) -> tuple[float, ...]:
+    return tuple(sorted({offset / MICROSECONDS_PER_HOUR for evidence in columns for offset in evidence.offsets}))
+
+
+def usual_offsets(zones: Collection[float]) -> Offsets:
     """One zone keeps its clock, summer time and all, as a typed column does. Several are compared only in UTC."""
-    offsets = {offset for evidence in columns for offset in evidence.offsets}
-    return "utc" if offsets and max(offsets) - min(offsets) > MICROSECONDS_PER_HOUR else "local"
+    return "utc" if zones and max(zones) - min(zones) > 1 else "local"
+
+
+def _check_zone(name: str, evidence: Evidence, earlier: Sequence[float]) -> None:
+    """They may be the same moments in other words, or the local times of another place."""
+    for zone in zones_in([evidence]) if earlier else ():
+        if min(abs(zone - known) for known in earlier) > 1:
+            raise AmbiguousSourceError(
+                f"Column '{name}' has times in UTC{zone:+g}, and those of training were in UTC{earlier[0]:+g}. "
+                "If these clocks are not the local ones, write the times in the zone of training.",
+                "offsets",
+                {"local": "they are the local clocks"},
+            )
 
 
 def _likely_kind(counts: Counter[str]) -> Kind:

@@ -1,6 +1,7 @@
 """The same rows get the same labels, whether they come as text, as typed files or as frames."""
 
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,11 @@ import pyarrow as pa
 import pytest
 
 from clustering import score, sweep
+from clustering.engines.local import LocalEngine
 from clustering.errors import ClusteringError
 from clustering.model import Model
+from clustering.scoring.reading import is_read_alike, options_like_training
+from clustering.sources.importing import import_dataset
 from tests.scoring.helpers import train
 
 BY_HOUR = {"derived": [{"name": "h", "part": "hour", "of": "at"}], "columns": [{"names": "h"}]}
@@ -81,3 +85,20 @@ def test_na_stays_a_place_where_only_a_filter_reads_it(tmp_path, form):
     rows = pd.DataFrame({"place": ["US", "DE", "NA", "NA"], "x": [1, 2, 3, 9]})
     outcome = sweep(given(rows), 2, {"filters": ["place <> 'US'"], "columns": [{"names": "x"}]})
     assert list(score(outcome, given(rows[2:])).labels) == list(outcome.labels()[2:]) == [1, 2]
+
+
+def test_another_zone_is_asked_about_where_the_clock_counts(shifts, tmp_path):
+    shifts["frame"]["at"].dt.tz_convert("Asia/Tokyo").to_csv(moved := tmp_path / "moved.csv", index=False)
+    by_hour = sweep(shifts["csv"], 2, BY_HOUR)
+    with pytest.raises(ClusteringError, match=r"'at' has times in UTC\+9.*training were in UTC\+1.*offsets"):
+        score(by_hour, moved)
+    assert score(by_hour, moved, import_options={"offsets": "local"}).report.n_scored == 40
+    with LocalEngine() as engine:
+        stored = [import_dataset([path], tmp_path / path.stem, engine) for path in (shifts["csv"], moved)]
+    assert [is_read_alike(each, options_like_training(by_hour.model)) for each in stored] == [True, False]
+
+    group = {"by": "at", "aggregates": [{"name": "days", "take": "recency", "of": "at"}]}
+    by_recency = sweep(shifts["csv"], 2, {"group": group, "columns": [{"names": "days"}]})
+    assert score(by_recency, moved).report.n_scored == 40
+    for day, is_noted in ((date(2024, 4, 7), True), (date(2024, 4, 8), False)):
+        assert ("goes on past the day" in str(score(by_recency, shifts["csv"], as_of=day))) == is_noted

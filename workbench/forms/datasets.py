@@ -74,7 +74,7 @@ class ImportForm(forms.Form):
     header_row = forms.IntegerField(required=False, min_value=0, help_text="The line with the names; 0 for none.")
     decimal = forms.ChoiceField(required=False, label="Decimal mark")
     date_order = forms.ChoiceField(required=False)
-    offsets = forms.ChoiceField(required=False, label="Times such as 09:00+01:00")
+    offsets = forms.ChoiceField(required=False, help_text="For times such as 09:00+01:00.")
     missing = forms.CharField(
         required=False, label="Missing markers", help_text=f"Replaces the usual ones: NA; ?; -200, or {NO_MARKERS}."
     )
