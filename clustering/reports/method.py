@@ -1,12 +1,15 @@
 """How a run's clusters were made, in sentences. All figures are those of the whole run, whatever part is shown."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from clustering.analysis.records import RunInfo
 from clustering.analysis.result import Result
 from clustering.analysis.split import SplitRun
 from clustering.recipes.differences import spell
+from clustering.recipes.plan import make_plan
 from clustering.recipes.schema import Aggregate, ColumnRule, Derived, Recipe
 
 MOST_LISTED = 30
@@ -33,13 +36,14 @@ def method_lines(result: Result) -> list[str]:
 
 
 def _table_lines(info: RunInfo) -> Iterator[str]:
-    recipe = info.fitted.recipe
+    fitted, recipe = info.fitted, info.fitted.recipe
     if recipe.group:
-        summaries = _listed([_summary(aggregate) for aggregate in recipe.group.aggregates], "; ")
+        summaries = _listed([_summary(aggregate, fitted.as_of) for aggregate in recipe.group.aggregates], "; ")
         keys = _listed(recipe.group.by)
         yield f"The data’s {info.n_source_rows:,} rows were grouped by {keys} into {info.n_rows:,} groups: {summaries}."
-    if recipe.derived:
-        yield f"New columns: {_listed([_definition(column) for column in recipe.derived], '; ')}."
+    needed = make_plan(recipe, fitted.inputs).needed if recipe.derived else ()
+    if definitions := [_definition(column) for column in recipe.derived if column.name in needed]:
+        yield f"New columns: {_listed(definitions, '; ')}."
     if recipe.filters:
         yield f"Filters: {_listed(recipe.filters, '; ')}."
 
@@ -97,14 +101,24 @@ def _steps(rule: ColumnRule) -> list[str]:
     return [step for step, is_taken in steps.items() if is_taken]
 
 
-def _summary(aggregate: Aggregate) -> str:
-    as_of = f", up to {aggregate.as_of}" if aggregate.as_of else ""
-    return f"{aggregate.name} = {SUMMARIES.get(aggregate.take, aggregate.take)} of {aggregate.of or 'rows'}{as_of}"
+def _summary(aggregate: Aggregate, as_of: Mapping[str, float]) -> str:
+    up_to = f", up to {_moment(as_of[aggregate.name])}" if aggregate.name in as_of else ""
+    return f"{aggregate.name} = {SUMMARIES.get(aggregate.take, aggregate.take)} of {aggregate.of or 'rows'}{up_to}"
+
+
+def _moment(day: float) -> str:
+    """Of a day since 1970. NumPy's dates, unlike Python's, go beyond the year 9999."""
+    return str(np.datetime64(round(day * 86_400) // 60, "m")).replace("T", " ").removesuffix(" 00:00")
 
 
 def _definition(column: Derived) -> str:
-    part = " ".join(map(str, filter(None, [column.part, column.date]))).replace("_", " ")
-    return f"{column.name} = {column.formula or f'{part} of {column.of}'}"
+    if column.part == "days_since":
+        return f"{column.name} = days from {column.date} to {column.of}"
+    if column.part == "days_until":
+        return f"{column.name} = days from {column.of} to {column.date}"
+    if column.part:
+        return f"{column.name} = {column.part.replace('_', ' ')} of {column.of}"
+    return f"{column.name} = {column.formula}"
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:

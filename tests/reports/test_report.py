@@ -5,6 +5,7 @@ from html import unescape
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from clustering.reports.report import Cover, report_html
 from tests.analysis.helpers import solve
@@ -47,6 +48,31 @@ def test_the_method_tells_the_grouping_and_the_rules_of_columns(tmp_path):
     ]
     assert "2 clusters in 40 groups" in html
     assert "<i>who" not in html
+
+
+def test_the_method_defines_only_the_new_columns_that_the_run_uses(tmp_path):
+    derived = [
+        {"name": "age", "part": "days_until", "of": "day", "date": "2023-01-01"},
+        {"name": "wait", "part": "days_since", "of": "day", "date": "2019-01-01"},
+        {"name": "season", "part": "day_of_year", "of": "day"},
+        {"name": "spare", "formula": "x + y"},
+        {"name": "weeks", "formula": "WAIT / 7"},
+    ]
+    columns = [{"names": ["AGE", "weeks"]}, {"names": "spare", "role": "ignore"}]
+    result = solve(tmp_path, visits(), [2], {"derived": derived, "filters": "season > 1", "columns": columns})
+    assert method(report(result))[0] == (
+        "New columns: age = days from day to 2023-01-01; wait = days from 2019-01-01 to day; "
+        "season = day of year of day; weeks = WAIT / 7."
+    )
+
+
+@pytest.mark.parametrize(("as_of", "told"), [(None, "2024-03-02 17:45"), ("2024-05-01", "2024-05-01")])
+def test_the_method_dates_a_recency(tmp_path, as_of, told):
+    days = pd.date_range(end="2024-03-02 17:45", periods=8)
+    group = {"by": "who", "aggregates": [{"name": "age", "take": "recency", "of": "day", "as_of": as_of}]}
+    sales = pd.DataFrame({"who": list("abcdabcd"), "day": days})
+    result = solve(tmp_path, sales, [2], {"group": group, "columns": [{"names": "age"}]})
+    assert method(report(result))[0].endswith(f"age = recency in days of day, up to {told}.")
 
 
 def test_the_method_of_a_split_run_counts_all_parts_and_the_rest_names_its_part(tmp_path):
