@@ -82,6 +82,14 @@ class Timeline:
         )
 
 
+def names_note(split: SplitRun, k: int) -> str:
+    """Which rows the automatic names were drawn from, as a cluster keeps its name however it changes."""
+    if split.rule.fit == "all":
+        return "Automatic names describe the clusters over all parts together, and may not fit each part."
+    first = next(part for part in split.parts if k in part.ks)
+    return f"Automatic names describe the clusters in “{first.name}”, and may not fit the other parts."
+
+
 def share_chart(timeline: Timeline) -> Chart:
     whole = "weight" if timeline.split.info.weighted else "rows"
     # This chart is wider than the others, and has room for all names.

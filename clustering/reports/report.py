@@ -42,6 +42,7 @@ def report_html(result: Result, ks: Sequence[int], names: Names, cover: Cover) -
     timeline = period_charts.Timeline.of(scene) if result.split else None
     return _template().render(
         timeline=timeline,
+        names_note=timeline and period_charts.names_note(timeline.split, k),
         part_grid=timeline and period_charts.match_grid(timeline),
         changes=timeline and period_charts.change_grid(timeline),
         share_chart=timeline and period_charts.share_chart(timeline),

@@ -52,6 +52,15 @@ def test_the_pages_of_a_part_show_that_part_and_keep_to_it(split, signed_in):
     assert signed_in.get(reverse("results:compare", args=[run.id]), {"part": "9"}).status_code == 404
 
 
+@pytest.mark.parametrize(("fit", "described"), [("each", "in “2020”"), ("all", "over all parts together")])
+def test_the_pages_and_the_report_say_which_part_the_automatic_names_describe(split, signed_in, fit, described):
+    run = split([2, 3], visits({2019: {"low": 2}} | SIZES), fit=fit)
+    pages = {"periods": [], "compare": [], "solution": [3], "cluster": [3, 2], "download": ["report.html"]}
+    for name, arguments in pages.items():
+        response = signed_in.get(reverse(f"results:{name}", args=[run.id, *arguments]), {"k": 3, "part": 3})
+        assert f"Automatic names describe the clusters {described}," in response.getvalue().decode(), name
+
+
 def test_every_page_and_download_copes_with_empty_clusters(split, signed_in):
     run = split([2, 4, 14, 30], visits(SIZES | {2023: {"new": 1}}), fit="all")
     pages = [("results:periods",), ("results:pair",), ("results:compare",), ("runs:algorithm",)]

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 
 from clustering.analysis.result import Result
 from clustering.analysis.split import SplitRun
+from clustering.reports.period_charts import names_note
 from clustering.reports.report import Cover, featured_k
 from clustering.reports.scene import Names, Scene, make_scene
 from workbench.access import fetch
@@ -54,6 +55,8 @@ class RunPage:
         # What a link adds to its address to stay in this part.
         if self.result.split and (part := urlencode(asked_part(self.request))):
             shared |= {"in_part": f"?{part}", "and_part": f"&{part}"}
+        if self.result.split and "k" in context:
+            shared["names_note"] = names_note(self.result.split, context["k"])
         return render(
             self.request, template, shared | {"is_owner": self.run.owner_id == self.request.user.pk} | context
         )
