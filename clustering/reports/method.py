@@ -25,13 +25,18 @@ FITS = {
 
 def method_lines(result: Result) -> list[str]:
     info = result.overall
+    removals = (f"Rows left out: {rows:,} ({rule})." for rule, rows in info.removed)
+    return [*rule_lines(result), *removals, *info.notes]
+
+
+def rule_lines(result: Result) -> list[str]:
+    """The method without the counts of rows left out and values changed."""
+    info = result.overall
     return [
         *_table_lines(info),
         *_fit_lines(info),
         *(_split_lines(result.split) if result.split else []),
         *_column_lines(info.fitted.recipe),
-        *(f"Rows left out: {rows:,} ({rule})." for rule, rows in info.removed),
-        *info.notes,
     ]
 
 

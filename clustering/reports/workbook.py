@@ -14,8 +14,10 @@ from clustering.analysis.result import Result
 from clustering.reports import palette, tables
 from clustering.reports.joining import join_columns
 from clustering.reports.labelled_rows import assignment_tables
+from clustering.reports.method import rule_lines
+from clustering.reports.period_charts import Timeline, names_note
 from clustering.reports.report import Cover, featured_k
-from clustering.reports.scene import SHOWN_CLUSTERS, Names
+from clustering.reports.scene import SHOWN_CLUSTERS, Names, make_scene
 from clustering.reports.text import share
 
 MOST_CELLS = 500_000
@@ -45,7 +47,7 @@ def workbook_bytes(result: Result, ks: Sequence[int], names: Names, cover: Cover
     file = io.BytesIO()
     # XlsxWriter dates its temporary files to 1980, so a cleaner of old files would take them while they are in use.
     with TemporaryDirectory() as folder, xlsxwriter.Workbook(file, OPTIONS | {"tmpdir": folder}) as book:
-        _write_summary(book, _summary(result, cover, _cluster_lines(k, clusters), too_large))
+        _write_summary(book, _summary(result, cover, _cluster_lines(result, k, clusters), too_large))
         for title, table in sheets.items():
             if table is not None and len(table):
                 _write_table(book, title, table)
@@ -69,11 +71,20 @@ def _cluster_totals(result: Result, k: int, names: Names) -> pa.Table:
     return by_cluster.aggregate([("size", "sum"), ("weight", "sum")]).sort_by("cluster")
 
 
-def _cluster_lines(k: int, clusters: pa.Table) -> Lines:
-    lines: Lines = []
+def _part_lines(timeline: Timeline) -> Lines:
+    split, k = timeline.split, timeline.scene.solution.k
+    solved, n_parts = sum(k in part.ks for part in split.parts), len(split.parts)
+    parts = f"all {n_parts} parts" if solved == n_parts > 1 else f"{solved} of {n_parts} parts"
+    lines: Lines = [("Poor matches", timeline.warning)] if timeline.warning else []
+    return [*lines, ("Clusters", f"The sizes below are totals over {parts}. {names_note(split, k)}")]
+
+
+def _cluster_lines(result: Result, k: int, clusters: pa.Table) -> Lines:
+    lines = _part_lines(Timeline.of(make_scene(result, k))) if result.split else []
+    unit = "group" if result.overall.fitted.recipe.group else "row"
     whole = pc.sum(clusters["weight_sum"]).as_py()
     for one in clusters.slice(0, SHOWN_CLUSTERS).to_pylist():
-        size = f"{one['size_sum']:,} row{'s' * (one['size_sum'] != 1)}, share {share(one['weight_sum'] / whole)}"
+        size = f"{one['size_sum']:,} {unit}{'s' * (one['size_sum'] != 1)}, share {share(one['weight_sum'] / whole)}"
         lines.append((f"Cluster {one['cluster']} of {k:,}", f"{one['name']}: {size}"))
     if k > SHOWN_CLUSTERS:
         lines.append(("", f"The Clusters sheet has all {k:,}."))
@@ -83,6 +94,9 @@ def _cluster_lines(k: int, clusters: pa.Table) -> Lines:
 def _summary(result: Result, cover: Cover, clusters: Lines, too_large: list[str]) -> Lines:
     advice = result.recommendation
     lines: Lines = [("Run", cover.title), ("Rows clustered", result.overall.n_kept)]
+    if group := result.overall.fitted.recipe.group:
+        lines.append(("", f"A row here is a group: all of the data’s rows with the same {' and '.join(group.by)}."))
+    lines += [("" if at else "Method", line) for at, line in enumerate(rule_lines(result))]
     lines += [("Rows left out", f"{rows:,}: {rule}") for rule, rows in result.overall.removed]
     lines += [("Values changed", note) for note in result.overall.repair_notes]
     lines += [("Too few rows", shortfall) for shortfall in (result.split.shortfalls if result.split else [])]

@@ -11,7 +11,7 @@ from clustering.reports import workbook
 from clustering.reports.files import FILES, Export, write_files
 from clustering.reports.report import Cover
 from tests.analysis.helpers import CORNERS, blobs, file_bytes, rules, solve
-from tests.periods.samples import recipe, visits
+from tests.periods.samples import SIZES, recipe, visits
 from tests.reports.samples import FORMULA, INCOMPLETE_ROWS, MARKUP, RECIPE, customers
 
 PROMISED_COLUMNS = {
@@ -121,6 +121,28 @@ def test_the_workbook_gives_the_chosen_clusters_their_names_and_tells_of_fills(t
 def test_the_workbook_sums_a_cluster_over_all_parts(tmp_path):
     summary = dict(sheets(solve(tmp_path, visits(), [3], recipe()))["Summary"].values)
     assert summary["Cluster 2 of 3"].endswith(": 180 rows, share 38.7%")
+    assert summary["Clusters"].startswith("The sizes below are totals over all 3 parts. Automatic names describe")
+
+
+def test_the_workbook_names_the_parts_and_a_poor_match(tmp_path):
+    result = solve(tmp_path, visits(SIZES | {2023: {"low": 2}}), [3], recipe())
+    lines = list(sheets(result)["Summary"].values)
+    assert any("split by year of day: 2020 (180), 2021 (150), 2022 (135), 2023 (2)." in str(text) for _, text in lines)
+    assert "cluster 1 in “2022”" in dict(lines)["Poor matches"]
+    assert "totals over 3 of 4 parts" in dict(lines)["Clusters"]
+
+
+def test_the_workbook_says_that_its_rows_are_groups_and_names_the_features(tmp_path):
+    sales = pd.DataFrame({"who": np.arange(200) % 40, "price": np.arange(200.0)})
+    group = {"by": "who", "aggregates": [{"name": "spend", "take": "sum", "of": "price"}]}
+    lines = list(sheets(solve(tmp_path, sales, [2], rules(["spend"]) | {"group": group}))["Summary"].values)
+    assert lines[1:4] == [
+        ("Rows clustered", 40),
+        ("", "A row here is a group: all of the data’s rows with the same who."),
+        ("Method", "The data’s 200 rows were grouped by who into 40 groups: spend = sum of price."),
+    ]
+    assert ("", "Features: spend.") in lines
+    assert re.search(r": \d+ groups, share", dict(lines)["Cluster 1 of 2"])
 
 
 def test_the_workbook_keeps_every_digit_of_a_long_id(tmp_path):
