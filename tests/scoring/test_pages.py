@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -76,6 +77,25 @@ def test_an_upload_is_labelled_and_reported(score, download, signed_in):
         assert shown in page
     assert "<b>new" not in page
     assert "<i>low" not in page
+
+
+def test_a_scoring_says_that_it_keeps_its_names_after_a_rename(score, signed_in, run):
+    scoring = score(files=upload(NEW))
+    cluster_rename(run=run, k=2, cluster=1, name="Renamed")
+    page = signed_in.get(scoring.get_absolute_url()).text
+    assert "keep the names that the clusters had when scored" in page
+    assert "Renamed" not in page
+
+
+def test_the_forms_send_a_date_only_if_the_run_has_a_recency(signed_in, run, user, work, add_dataset):
+    group = {"by": "who", "aggregates": [{"name": "age", "take": "recency", "of": "day"}]}
+    recipe = Recipe.parse({"group": group, "columns": [{"names": "age"}]})
+    dataset = add_dataset(b"who,day\na,2024-01-01\nb,2024-01-03\nc,2024-03-01\n")
+    dated = run_create(owner=user, dataset=dataset, recipe=recipe, settings=RunSettings([2]))
+    work()
+    without, with_date = (signed_in.get(reverse("scoring:run", args=[each.id])).text for each in (run, dated))
+    assert not re.search("as[-_]of", without)
+    assert (with_date.count('id="as-of"'), with_date.count('hx-include="#as-of"')) == (1, 2)
 
 
 def test_a_dataset_that_was_typed_otherwise_is_read_again(score, download, add_dataset):
