@@ -150,6 +150,12 @@ def test_clusters_beyond_the_other_runs_k_have_no_partner(solve, shoppers, signe
     assert page.text.count("No partner") == 4
 
 
+def test_good_matches_are_counted_among_this_runs_clusters(solve, shoppers, signed_in):
+    first = solve(shoppers, PLAIN, [2])
+    page = signed_in.get(reverse("run_pairs:against", args=[solve(first.dataset, PLAIN).id]))
+    assert ">2 of 3<" in page.text
+
+
 def test_groups_are_paired_by_their_keys(solve, shoppers):
     means = [{"name": f"mean {name}", "take": "mean", "of": name} for name in "ab"]
     rules = {"group": {"by": "key", "aggregates": means}, "columns": [{"names": ["mean a", "mean b"]}]}

@@ -61,7 +61,7 @@ def _pair_context(pair: RunPair, request: HttpRequest) -> dict[str, Any]:
         "agreement": agreement,
         "is_unrelated": len(agreement.matching.source) == 0,
         "moved_share": agreement.n_moved / max(1, agreement.n_shared),
-        "n_good": int((~agreement.matching.poor).sum()),
+        "good_matches": f"{(~agreement.matching.poor).sum():,} of {pair.target.k:,}",
         "listed": listed,
         "matches": matches,
         "names_to_carry": pair.names_to_carry(),
