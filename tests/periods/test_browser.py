@@ -72,6 +72,8 @@ def test_the_weather_study_from_the_editor_to_the_exports(page, data):
     assert serious_violations(page) == []
 
     page.set_viewport_size({"width": 390, "height": 800})
+    changes = page.get_by_role("group", name="What changed most")
+    assert changes.evaluate("table => table.scrollWidth <= table.clientWidth")
     page.locator(".parts-table").evaluate("table => table.scrollIntoView({block: 'center'})")
     expect(page.locator(".parts-table td a").nth(1)).to_be_in_viewport(ratio=1)
     page.locator(".parts-table td a").last.scroll_into_view_if_needed()
@@ -95,3 +97,5 @@ def test_the_weather_study_from_the_editor_to_the_exports(page, data):
     matches = page.get_by_role("group", name="Matched clusters", exact=True)
     matches.scroll_into_view_if_needed()
     expect(matches.get_by_role("columnheader", name="Match")).to_be_in_viewport(ratio=0.99)
+    other_run, other_k, this_k = (page.locator(f"#{id_}").bounding_box() for id_ in ("other-run", "other-k", "this-k"))
+    assert other_run["y"] == other_k["y"] < this_k["y"]

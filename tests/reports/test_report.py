@@ -98,6 +98,13 @@ def test_hints_for_the_pointer_are_not_printed(result, browser):
             assert len(re.findall("Drag to zoom|Click the legend", page.inner_text("main"))) == hints
 
 
+def test_the_shares_of_the_parts_fit_a_phone(tmp_path, browser):
+    with browser.new_page(java_script_enabled=False, viewport={"width": 390, "height": 800}) as page:
+        page.set_content(report(solve(tmp_path, visits(), [3], recipe())))
+        plot = page.get_by_role("group", name="Share", exact=True).bounding_box()
+        assert plot["x"] + plot["width"] < 390
+
+
 def test_the_verdict_does_not_deny_the_gaps_that_its_reason_counts(tmp_path):
     line = pd.DataFrame({"x": np.r_[np.linspace(0, 10, 400), np.linspace(50, 51, 100)]})
     html = report(solve(tmp_path, line, [3], {"columns": [{"names": "x"}]}))
