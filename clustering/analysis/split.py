@@ -112,7 +112,7 @@ class SplitRun:
             basis = "One fit serves all parts, and these figures are those of the rows that it was made on."
         else:
             advice = recommend([self._average_candidate(k) for k in ks], distinct_rows)
-            basis = "One k serves all parts, and these figures are their means, weighted by rows."
+            basis = "One k serves all parts, and its metrics are their means, weighted by rows."
         return replace(advice, reasons=[*advice.reasons, basis])
 
     def _candidate(self, folder: Path, k: int) -> Candidate:

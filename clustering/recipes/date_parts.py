@@ -13,6 +13,7 @@ from clustering.recipes.schema import DatePart
 from clustering.sources.table import DATED, TIMED, Kind
 
 EPOCH = datetime.date(1970, 1, 1)
+FARTHEST_DAY = 1e12
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 
@@ -86,3 +87,9 @@ def _remainder(counts: np.ndarray, period: int) -> np.ndarray:
     whole_periods = counts // period
     whole_periods *= period
     return np.subtract(counts, whole_periods, out=whole_periods)
+
+
+def spell_day(day: float) -> str:
+    """Of a day since 1970, to the minute. NumPy's dates, unlike Python's, go beyond the year 9999."""
+    minutes = round(min(max(day, -FARTHEST_DAY), FARTHEST_DAY) * 86_400) // 60
+    return str(np.datetime64(minutes, "m")).replace("T", " ").removesuffix(" 00:00")

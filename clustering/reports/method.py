@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from clustering.analysis.records import RunInfo
 from clustering.analysis.result import Result
 from clustering.analysis.split import SplitRun
+from clustering.recipes.date_parts import spell_day
 from clustering.recipes.differences import spell
 from clustering.recipes.plan import make_plan
 from clustering.recipes.schema import Aggregate, ColumnRule, Derived, Recipe
@@ -107,13 +106,8 @@ def _steps(rule: ColumnRule) -> list[str]:
 
 
 def _summary(aggregate: Aggregate, as_of: Mapping[str, float]) -> str:
-    up_to = f", up to {_moment(as_of[aggregate.name])}" if aggregate.name in as_of else ""
+    up_to = f", up to {spell_day(as_of[aggregate.name])}" if aggregate.name in as_of else ""
     return f"{aggregate.name} = {SUMMARIES.get(aggregate.take, aggregate.take)} of {aggregate.of or 'rows'}{up_to}"
-
-
-def _moment(day: float) -> str:
-    """Of a day since 1970. NumPy's dates, unlike Python's, go beyond the year 9999."""
-    return str(np.datetime64(round(day * 86_400) // 60, "m")).replace("T", " ").removesuffix(" 00:00")
 
 
 def _definition(column: Derived) -> str:

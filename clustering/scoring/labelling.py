@@ -23,6 +23,7 @@ from clustering.kmeans.arrays import nearest_centers
 from clustering.model import Model, ModelSolution
 from clustering.progress import Progress, silent
 from clustering.recipes.columns import in_words
+from clustering.recipes.date_parts import spell_day
 from clustering.recipes.encoding import owners, places_among
 from clustering.recipes.fitted import CategoryEncoding, FittedRecipe
 from clustering.recipes.frozen import absent_inputs, plan_for_table
@@ -44,7 +45,6 @@ LEAST_PIECE_ROWS = 2**13
 EXAMPLES = 3
 LONGEST_EXAMPLE = 60
 ROUNDING = 1e-9
-EPOCH = datetime.datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def label(
     totals = replace(totals, tally=source.tally.add(totals.tally))
 
     notes = [*new.notes, *tally_notes(totals.tally)]
-    notes += [f"“{name}” is counted up to {_moment(day)}." for name, day in source.as_of.items()]
+    notes += [f"“{name}” is counted up to {spell_day(day)}." for name, day in source.as_of.items()]
     notes += recency_notes(source)
     if ids := [f"“{name}”" for name in absent_inputs(fitted, table.columns) if name in fitted.id_columns]:
         notes.append(f"The data has no {in_words(ids)}, so the labels come without that id.")
@@ -216,13 +216,6 @@ def _notes(reasons: Sequence[tuple[str, np.ndarray]], n_rows: int) -> pa.Array:
     for code in reversed(range(len(reasons))):
         codes[reasons[code][1]] = code
     return pa.DictionaryArray.from_arrays(codes, pa.array([text for text, _ in reasons], pa.string()), mask=codes < 0)
-
-
-def _moment(day: float) -> str:
-    try:
-        return f"{EPOCH + datetime.timedelta(seconds=round(day * 86400)):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    except OverflowError:
-        return f"day {day:,.0f} after 1970"
 
 
 def _report(solution: ModelSolution, totals: _Totals, n_source_rows: int, n_rows: int, notes: list[str]) -> Report:

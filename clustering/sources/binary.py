@@ -1,5 +1,6 @@
 """Parquet and NumPy files, which state their own types."""
 
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,7 +87,7 @@ class ParquetPart:
 @contextmanager
 def reading_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pa.OSFile(str(path)) as file:
+        with pa.OSFile(os.fsencode(path)) as file:
             yield pq.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
     except (FileNotFoundError, PermissionError):
         raise

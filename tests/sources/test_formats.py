@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import zipfile
 from datetime import date, datetime
@@ -232,3 +233,9 @@ def test_a_file_that_changes_under_the_import_is_not_half_read(tmp_path, change,
 
     with pytest.raises(SourceError, match=f"a.csv: The file {cause}"):
         import_dataset([path], tmp_path / "table", LocalEngine(), progress=interfere)
+
+
+def test_a_parquet_file_need_not_have_a_name_in_utf_8(load, tmp_path):
+    with (tmp_path / os.fsdecode(b"caf\xe9.parquet")).open("wb") as file:
+        pq.write_table(pa.table({"a": [1, 2]}), file)
+    assert values_of(load(tmp_path)) == {"a": [1, 2]}
