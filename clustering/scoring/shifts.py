@@ -51,18 +51,20 @@ def shifted_features(
     """Each with "higher" or "lower". After PCA or unit length, no dimension belongs to one feature."""
     if sample.count < FEWEST_ROWS or fitted.projection or fitted.recipe.unit_length:
         return []
-    means, trained = sample.sums / sample.count, np.array(sizes) @ centers / sum(sizes)
+    shares = np.array(sizes) / sum(sizes)
+    means, trained = sample.sums / sample.count, shares @ centers
     variances = sample.squares / sample.count - means**2
     # One value throughout is a file of one month or one shop.
     is_shifted = (variances > 1e-13 * means**2) & ((means - trained) ** 2 > LEAST_SPREADS**2 * variances)
     # A sample that misses the few large totals understates their spread, which the centres still show.
-    spreads = np.maximum(variances, np.average((centers - trained) ** 2, axis=0, weights=sizes))
+    spreads = np.maximum(variances, shares @ (centers - trained) ** 2)
     has_moved = (means - trained) ** 2 * sample.count > LEAST_ERRORS**2 * spreads
     group = fitted.recipe.group
     totals = {each.name for each in group.aggregates if each.take in TOTALS} if group else set()
-    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions]
+    suspects = np.flatnonzero(is_shifted | has_moved if totals else is_shifted)
+    dimensions = [encoding for encoding in fitted.encodings for _ in encoding.dimensions] if len(suspects) else []
     found = []
-    for at in np.flatnonzero(is_shifted | has_moved):
+    for at in suspects:
         if isinstance(encoding := dimensions[at], NumberEncoding) and encoding.factor:
             if encoding.name in totals and has_moved[at]:
                 places, factor = [trained[at]], LEAST_TOTAL_FACTOR
