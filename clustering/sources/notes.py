@@ -7,7 +7,7 @@ from clustering.sources.readings import FITTING_SHARE, Evidence, Reading
 from clustering.sources.settling import Settled
 from clustering.sources.spellings import spelling_note
 from clustering.sources.summary import ColumnSummary
-from clustering.sources.table import NUMERIC
+from clustering.sources.table import NUMERIC, TIMED
 from clustering.sources.writing import WrittenBlock, first_rejects_by_column, unreadable_cells
 
 MOST_OF_A_KIND = 5
@@ -69,8 +69,9 @@ def _doubts(name: str, reading: Reading, evidence: Evidence) -> Iterator[str]:
     numbers = max(counts["."], counts[","])
     if reading.kind in NUMERIC and counts["signed"]:
         yield f"In '{name}', currency and percent signs were dropped, as in '{examples['signed'][1]}'."
-    if reading.to_utc and any(evidence.offsets):
-        yield f"In '{name}', times were turned into UTC, which shifts hours and days. See the import setting Offsets."
+    if reading.kind in TIMED and any(evidence.offsets):
+        fate = "were turned into UTC, which shifts hours and days" if reading.to_utc else "keep their local clock"
+        yield f"In '{name}', times with an offset {fate}. See the import setting Offsets."
     if reading.kind != "text" or counts["digit code"]:
         return
     if counts["with unit"] and counts["with unit"] + numbers >= FITTING_SHARE * counts["present"]:

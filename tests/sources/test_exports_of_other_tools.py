@@ -73,10 +73,10 @@ def test_numbers_among_unknown_markers_are_not_clustered_as_a_category(read):
     assert propose(dataset.summaries).recipe.names_with_role("feature") == ["a"]
 
 
-def test_a_change_to_utc_is_noted(read):
-    for offset, n_notes in (("+09:00", 1), ("+02:00", 0), ("", 0)):
-        notes = read(f"t,a\n2024-01-01 00:30:00{offset},1\n2024-01-01 01:30:00+01:00,2\n").manifest.notes
-        assert len([note for note in notes if "turned into UTC" in note]) == n_notes
+@pytest.mark.parametrize(("offset", "words"), [("+09:00", "turned into UTC"), ("+01:00", "local clock"), ("Z", None)])
+def test_what_became_of_offsets_is_noted(read, offset, words):
+    notes = read(f"t,a\n2024-01-01 00:30:00{offset},1\n2024-01-01 01:30:00Z,2\n").manifest.notes
+    assert [words in note for note in notes] == [True] * bool(words)
 
 
 def test_the_folders_of_a_partitioned_table_are_columns(load, tmp_path):
