@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustering.analysis.circles import mean_and_spread, shortest
+from clustering.analysis import circles
 from clustering.analysis.histograms import MOST_BINS, choose_edges
 from clustering.analysis.kernels import find_bins
 from clustering.analysis.moments import Moments, sample_sd
@@ -61,13 +61,16 @@ def build_profile(
 
     quartiles = shapes.quartiles.T
     mean, sd = moments.mean.copy(), sample_sd(moments.squares, moments.weight, info.unit_weight)
+    effect = np.zeros_like(mean)
+    if population:
+        effect = (mean - population.mean) / np.where(population.sd > 0, population.sd, np.inf)
     for sums, (name, period) in zip(moments.points.T, info.cycles.items(), strict=True):
         at = info.numbers.index(name)
         points = sums / np.where(moments.weight[:, at] > 0, moments.weight[:, at], 1)
-        mean[:, at], sd[:, at] = mean_and_spread(points, period, moments.min[:, at].min() < 0, mean[:, at])
-    effect = np.zeros_like(mean)
-    if population:
-        effect = shortest(mean - population.mean, info.periods) / np.where(population.sd > 0, population.sd, np.inf)
+        mean[:, at] = circles.mean_direction(points, period, moments.min[:, at].min(), moments.max[:, at].max())
+        sd[:, at] = circles.angular_deviation(points, period)
+        if population:
+            effect[:, at] = circles.distance_from(population.mean[0, at], population.sd[0, at], points, period)
     return Profile(
         count=moments.count,
         mean=where_known(mean),

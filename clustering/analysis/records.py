@@ -149,7 +149,7 @@ class Profile:
     median: np.ndarray
     q3: np.ndarray
     effect: np.ndarray
-    """How many of the population's SDs the mean lies above the population's."""
+    """How many of the population's SDs the mean lies above the population's; on a circle, away from it."""
     level_share: np.ndarray
     """(k, levels of all categories)."""
 

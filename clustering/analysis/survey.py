@@ -28,6 +28,7 @@ from clustering.engines.store import Ref, Store, discard
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.encoding import weigh_levels
 from clustering.recipes.fitted import FittedRecipe
+from clustering.recipes.plan import make_plan
 from clustering.recipes.prepared import Prepared, PreparedBlock
 
 MOST_LEVELS = 50
@@ -98,9 +99,9 @@ def write_run(engine: Engine, blocks: Sequence[Ref[PreparedBlock]], census: Cens
 
 
 def _cycles(fitted: FittedRecipe) -> dict[str, float]:
-    rules = {name.casefold(): rule for rule in fitted.recipe.columns if rule.cycle for name in rule.names}
-    cyclic = [(each.name, each.cycle, rules[each.name.casefold()]) for each in fitted.profile_columns if each.cycle]
-    return {name: abs(cycle * rule.divide / (rule.multiply or 1)) for name, cycle, rule in cyclic}
+    cyclic = {column.name: column.cycle for column in fitted.profile_columns if column.cycle}
+    rules = make_plan(fitted.recipe, fitted.inputs).rules if cyclic else {}
+    return {name: abs(cycle * rules[name].divide / (rules[name].multiply or 1)) for name, cycle in cyclic.items()}
 
 
 def _count_block(categories: list[str], seed: int, ref: Ref[PreparedBlock]) -> Census:

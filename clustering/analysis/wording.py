@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from clustering.analysis.records import Profile, RunInfo
+from clustering.recipes.encoding import signed_log
+from clustering.recipes.plan import make_plan
 
 if TYPE_CHECKING:
     from clustering.analysis.sample import Sample  # Pages use this module, and never load Numba.
@@ -19,6 +21,7 @@ NAME_TRAITS = 2
 LEAST_EFFECT = 0.3
 STRONG_EFFECT = 1.0
 EXTREME_EFFECT = 2.5
+LOGGED_CELLS, FEWEST_LOGGED_ROWS = 1_000_000, 2_000
 LONGEST_PART = 32
 WORD = re.compile(r"(?:[A-Z]{2,16}|.[^\W_A-Z]{0,15})[\W_]{0,4}", re.DOTALL)
 """With the separators after it. Capitals start a word, and so does a stretch of text that has no spaces."""
@@ -34,6 +37,16 @@ class Trait:
     phrase: str
 
 
+class _Levels(NamedTuple):
+    """Of the numeric columns: (k, columns) for the clusters, and (columns,) for all rows."""
+
+    effect: np.ndarray
+    own: np.ndarray
+    overall: np.ndarray
+    spread: np.ndarray
+    is_logged: np.ndarray
+
+
 def describe_clusters(
     profile: Profile, population: Profile, sample: "Sample", info: RunInfo
 ) -> tuple[list[str], list[str]]:
@@ -42,7 +55,8 @@ def describe_clusters(
     places = {name: at for at, name in enumerate(info.numbers)}
     plain = np.array([places[column.name] for column in features if column.kind == "number" and not column.cycle], int)
     short = _short_names([column.name for column in features], info)
-    traits = [_number_traits(label, plain, short, profile, population, info) for label in range(sample.k)]
+    levels = _levels_as_clustered(plain, profile, population, sample, info)
+    traits = [_number_traits(label, plain, short, levels, info) for label in range(sample.k)]
     for column in features:
         if column.kind == "category":
             found = _level_traits(column.name, short[column.name], profile, population, info)
@@ -99,18 +113,42 @@ def _strongest(traits: list[Trait]) -> list[Trait]:
     return [trait for trait in ranked if trait.strength >= least_worth_naming(ranked[0].strength)]
 
 
+def _levels_as_clustered(
+    columns: np.ndarray, profile: Profile, population: Profile, sample: "Sample", info: RunInfo
+) -> _Levels:
+    """A logged feature is judged by its logs. Beside the mean of a skewed column, its typical rows would be low."""
+    effect, own, overall, spread = map(np.copy, (profile.effect, profile.mean, population.mean[0], population.sd[0]))
+    levels, recipe = _Levels(effect, own, overall, spread, np.zeros(len(info.numbers), bool)), info.fitted.recipe
+    if not any(rule.log for rule in recipe.columns):
+        return levels
+    rules = make_plan(recipe, info.fitted.inputs).rules
+    logged = {at: rules[info.numbers[at]] for at in columns.tolist() if rules[info.numbers[at]].log}
+    sample = sample.thin_in_proportion(max(FEWEST_LOGGED_ROWS, LOGGED_CELLS // max(1, len(logged))))
+    shares = sample.weight / sample.weight.sum()
+    for at, rule in logged.items():
+        unit = abs(rule.multiply / rule.divide) or 1
+        logs = signed_log(sample.numbers(at) * unit)
+        means = np.append(np.add.reduceat(logs * sample.weight, sample.starts) / sample.strata.weight, logs @ shares)
+        sd = math.sqrt((logs - means[-1]) ** 2 @ shares) if np.ptp(logs) else 0
+        typical = np.copysign(np.expm1(np.abs(means)), means) / unit
+        levels.effect[:, at], levels.own[:, at] = (means[:-1] - means[-1]) / (sd or np.inf), typical[:-1]
+        levels.overall[at], levels.spread[at], levels.is_logged[at] = typical[-1], abs(typical[-1]) or sd, True
+    return levels
+
+
 def _number_traits(
-    label: int, columns: np.ndarray, short: dict[str, str], profile: Profile, population: Profile, info: RunInfo
+    label: int, columns: np.ndarray, short: dict[str, str], levels: _Levels, info: RunInfo
 ) -> list[Trait]:
     moments = _date_parts(info)
     traits = []
-    for column in columns[np.argsort(-np.abs(profile.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
-        name, effect, sd = info.numbers[column], float(profile.effect[label, column]), population.sd[0, column]
+    for column in columns[np.argsort(-np.abs(levels.effect[label, columns]), kind="stable")[:MOST_TRAITS]]:
+        name, effect, sd = info.numbers[column], float(levels.effect[label, column]), levels.spread[column]
         below, above = ("early", "late") if name in moments else ("low", "high")
         side, strength = above if effect > 0 else below, abs(effect)
-        own, overall = _format_number(profile.mean[label, column], sd), _format_number(population.mean[0, column], sd)
+        own, overall = _format_number(levels.own[label, column], sd), _format_number(levels.overall[column], sd)
         very, much = "very " if strength >= EXTREME_EFFECT else "", "much " if strength >= STRONG_EFFECT else ""
-        phrase = f"{much}{COMPARATIVES[side]} {name} ({own} against {overall} overall)"
+        typically = "typically " if levels.is_logged[column] else ""
+        phrase = f"{much}{COMPARATIVES[side]} {name} ({typically}{own} against {overall} overall)"
         traits.append(Trait(strength, f"{very}{side} {short[name]}", phrase))
     return traits
 
@@ -137,12 +175,12 @@ def _cycle_traits(name: str, short: str, cycle: float, values: np.ndarray, sampl
     points = np.exp(2j * np.pi * np.nan_to_num(values) / cycle) * sample.weight
     sums = np.add.reduceat(points, sample.starts)
     means, overall = sums / sample.strata.weight, sums.sum() / sample.strata.weight.sum()
-    first = np.nanmin(values)
+    first, decimals = np.nanmin(values), max(0, math.ceil(math.log10(7 / cycle)))
     traits = []
     for mean in means:
         angle = np.angle(mean)
-        around = round(angle / (2 * np.pi) * cycle)
-        around = (around - math.floor(first)) % cycle + math.floor(first)
+        around = round(angle / (2 * np.pi) * cycle, decimals)
+        around = round((around - math.floor(first)) % cycle + math.floor(first), decimals)
         strength = (abs(mean) - (overall * np.exp(-1j * angle)).real) * math.sqrt(2)
         traits.append(Trait(strength, f"{short} around {around:g}", f"{name} around {around:g}"))
     return traits
@@ -168,8 +206,9 @@ def _sentence(traits: list[Trait]) -> str:
 def _unique_names(traits: list[list[Trait]]) -> list[str]:
     """Names that collide get a further trait, and then their cluster's number."""
     short = [_name(own[:NAME_TRAITS]) for own in traits]
-    uses = Counter(short)
-    names = [name if uses[name] == 1 else _name(own) for name, own in zip(short, traits, strict=True)]
+    keys = [frozenset(trait.label for trait in own[:NAME_TRAITS]) for own in traits]
+    shared = Counter(keys)
+    names = [name if shared[key] == 1 else _name(own) for name, key, own in zip(short, keys, traits, strict=True)]
     uses = Counter(names)
     return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
 

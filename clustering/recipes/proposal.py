@@ -84,6 +84,7 @@ def propose(
     _describe_dates(draft, draft.features(summaries))
     _set_aside_labels(draft, draft.features(summaries))
     _set_aside_sparse(draft, draft.features(summaries))
+    _set_aside_directions(draft, draft.features(summaries))
     usable = draft.features(summaries)
     if not usable:
         raise RecipeError(f"There is no usable column to cluster on. {' '.join(map(str, draft.list_reasons()))}")
@@ -162,6 +163,7 @@ def _describe_dates(draft: _Draft, columns: list[ColumnSummary]) -> None:
             latest = traits.last_day(column) if part == "days_until" else None
             draft.derived.append({"name": name, "part": part, "of": column.name, "date": latest})
             draft.rules[name] = {"role": "describe", "category": part in ("month", "weekday")}
+            draft.rules[name] |= {"cycle": 24} if part == "hour" else {}
 
 
 def _set_aside_labels(draft: _Draft, columns: list[ColumnSummary]) -> None:
@@ -186,6 +188,13 @@ def _set_aside_sparse(draft: _Draft, columns: list[ColumnSummary]) -> None:
         sparse = [column for column in sparse if column.kind in NUMERIC and not column.quantiles]
     for column in sparse:
         draft.decide(column, f"Described only: over {limit:.0%} of the values are missing.", role="describe")
+
+
+def _set_aside_directions(draft: _Draft, columns: list[ColumnSummary]) -> None:
+    """A calm has no direction, and any that it were given would be made up."""
+    with_gaps = [column for column in columns if traits.gap_share(column) and traits.is_direction(column)]
+    for column in with_gaps if len(with_gaps) < len(columns) else ():
+        draft.decide(column, "Described only: a missing direction cannot be filled in.", role="describe")
 
 
 def _without_redundant(draft: _Draft, measures: list[ColumnSummary]) -> list[ColumnSummary]:
@@ -235,7 +244,7 @@ def _use_flag(draft: _Draft, column: ColumnSummary) -> None:
 
 
 def _fill_gaps(draft: _Draft, column: ColumnSummary) -> None:
-    if traits.gap_share(column):
+    if traits.gap_share(column) and not traits.is_direction(column):
         draft.decide(column, "Missing values are filled with the median, so that no row is lost.", fill="median")
 
 

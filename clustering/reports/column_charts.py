@@ -71,9 +71,15 @@ def _ranges(scene: Scene, name: str, style: Style) -> tuple[list[Spec], Spec, st
     marker = {"color": colors, "size": 11, "line": {"color": palette.SURFACE, "width": 1.5}}
     dots = {"type": "scatter", "mode": "markers", "x": values(middle), "marker": marker, "cliponaxis": False}
     dots |= {"customdata": _numbers(scene), **hover(hovers)}
-    margin = 0.03 * (most[-1] - least[-1])
-    x_axis = {"range": values([least[-1] - margin, most[-1] + margin])} if margin > 0 else {}
-    return [bars(least, most, 0.05, 0.8), bars(low, high, 0.46, 0.45), dots], x_axis, explanation
+    left, right = np.fmin.reduce(middle, initial=least[-1]), np.fmax.reduce(middle, initial=most[-1])
+    spans = [(low, high)]
+    if style == "mean" and (period := scene.result.info.cycles.get(name)):
+        # What leaves the axis at one end comes back at the other.
+        ends = np.array([middle - sd, middle + sd])
+        spans = [tuple((ends + turn).clip(left, right)) for turn in (-period, 0, period)]
+    margin = 0.03 * (right - left)
+    x_axis = {"range": values([left - margin, right + margin])} if margin > 0 else {}
+    return [bars(least, most, 0.05, 0.8), *(bars(*span, 0.46, 0.45) for span in spans), dots], x_axis, explanation
 
 
 def _histograms(scene: Scene, name: str) -> tuple[list[Spec], Spec, str]:

@@ -51,6 +51,7 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     # What a cluster lacks of one level follows from what it has of the others.
     is_level = np.array([[trait.column.kind == "category"] for trait in traits])
     strengths = np.where(is_level, effects, np.abs(effects))
+    strengths[~np.array([_is_mostly_known(scene, trait) for trait in traits])] = 0
     is_feature = np.array([trait.column.role == "feature" for trait in traits])
     cards = []
     for place, (cluster, position) in enumerate(zip(scene.clusters, scene.positions, strict=True)):
@@ -61,3 +62,11 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
         found = [Highlight(traits[at], traits[at].values[position], effects[at, place]) for at in shown]
         cards.append((cluster, found))
     return cards
+
+
+def _is_mostly_known(scene: Scene, trait: Trait) -> np.ndarray:
+    """For each shown cluster. The mean of a few of its rows is no headline for it."""
+    if trait.column.kind == "category":
+        return np.ones(len(scene.clusters), bool)
+    counts = scene.solution.profile.count[scene.positions, scene.number_positions[trait.column.name]]
+    return 2 * counts >= np.array([cluster["size"] for cluster in scene.clusters])

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from clustering.analysis.circles import shortest
 from clustering.analysis.matching import POOR_BELOW
 from clustering.analysis.records import OTHER_LEVEL
 from clustering.analysis.solution import Solution
@@ -116,6 +117,9 @@ def statistic_chart(timeline: Timeline, column: str, key: str) -> Chart:
         raise ClusteringError(f"“{column}” is not a numeric column of this run.")
     at = timeline.scene.number_positions[column]
     figures = timeline.statistic(column, key)
+    if key == "mean" and (period := timeline.split.info.cycles.get(column)):
+        for own in figures.T:  # From 355° to 5° is a small step.
+            own[~np.isnan(own)] = np.unwrap(own[~np.isnan(own)], period=period)
     layout = _layout(timeline, {"rangemode": "tozero"} if key == "sd" else {})
     title = f"{STATISTICS[key]} of {column}"
     return Chart(f"period-{key}-{at}", title, "", _lines(timeline, figures, text.number), layout, 240)
@@ -148,19 +152,20 @@ def change_grid(timeline: Timeline) -> Grid:
     first, last = present[0], present[-1]
     is_poor, changes = timeline.poor.sum(axis=0) > 0, []
     for column in scene.columns[:MOST_FOLLOWED_COLUMNS]:
-        # The plain mean of a cyclic column says nothing.
-        if column.role != "feature" or column.kind != "number" or column.cycle:
+        period = scene.result.info.cycles.get(column.name, 0)
+        if column.role != "feature" or column.kind != "number" or (column.cycle and not period):
             continue
         (trait,) = scene.traits(column)
         means = timeline.statistic(column.name, "mean")
         for cluster, at in zip(scene.clusters, scene.positions, strict=True):
             before, after = means[first, at], means[last, at]
-            if abs(after - before) > LEAST_EFFECT * trait.overall_sd > 0:
-                spelled = [trait.spell(mean, digits=2) for mean in (before, after, after - before)]
-                change = Cell(f"{'+' if after > before else ''}{spelled[2]}", "poor match" if is_poor[at] else "")
+            step = float(shortest(after - before, period))
+            if abs(step) > LEAST_EFFECT * trait.overall_sd > 0:
+                spelled = [trait.spell(mean, digits=2) for mean in (before, after, step)]
+                change = Cell(f"{'+' if step > 0 else ''}{spelled[2]}", "poor match" if is_poor[at] else "")
                 cells = [Cell(spelled[0]), Cell(spelled[1]), change]
                 line = Line(f"{cluster_title(cluster)}: {trait.label}", cells, cluster["color"])
-                changes.append((abs(after - before) / trait.overall_sd, at, line))
+                changes.append((abs(step) / trait.overall_sd, at, line))
     lines, poor_shown = [], set[int]()
     for _, at, line in sorted(changes, key=lambda change: -change[0]):
         if is_poor[at]:

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from clustering.analysis.circles import shortest
 from clustering.analysis.result import Result
 from clustering.analysis.solution import Solution
 from clustering.analysis.wording import abbreviate
@@ -38,15 +37,14 @@ class Trait:
     overall: float
     overall_sd: float
     values: np.ndarray
-    period: float = 0
-    """Of a mean on a circle."""
+    distances: np.ndarray | None = None
+    """The effects of a cyclic column, whose means alone do not give them."""
 
     def effects(self, positions: list[int]) -> np.ndarray:
         """How many of the population's SDs these clusters lie above it."""
-        gaps = self.values[positions] - self.overall
-        return (shortest(gaps, self.period) if self.period else gaps) / (
-            self.overall_sd if self.overall_sd > 0 else np.inf
-        )
+        if self.distances is not None:
+            return self.distances[positions]
+        return (self.values[positions] - self.overall) / (self.overall_sd if self.overall_sd > 0 else np.inf)
 
     def spell(self, value: float, digits: int = 3) -> str:
         """With the decimals that give the column's spread this many digits."""
@@ -54,7 +52,7 @@ class Trait:
             return text.share(value)
         if self.overall_sd > 0:
             value = round(float(value), max(0, digits - 1 - math.floor(math.log10(self.overall_sd))))
-        return text.number(value, digits=4 if abs(self.overall) < 100 * self.overall_sd else 7)
+        return text.number(value, digits=7 if abs(self.overall) >= 100 * self.overall_sd else 4)
 
 
 @dataclass(frozen=True)
@@ -112,8 +110,8 @@ class Scene:
         name = self.short_names[column.name]
         if column.kind == "number":
             at, own, overall = self.number_positions[column.name], self.solution.profile, self.result.population
-            period = self.result.info.cycles.get(column.name, 0)
-            return [Trait(column, name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at], period)]
+            distances = own.effect[:, at] if column.name in self.result.info.cycles else None
+            return [Trait(column, name, overall.mean[0, at], overall.sd[0, at], own.mean[:, at], distances)]
         shares = self.solution.shares(column.name)
         sd = np.sqrt(shares.overall * (1 - shares.overall).clip(min=0))
         short = abbreviate(shares.levels)

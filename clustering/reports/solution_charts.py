@@ -54,6 +54,8 @@ def heat_map_chart(scene: Scene, *, narrow: bool = False) -> Chart:
         "yaxis": labelled_axis(sides, downward=True, tickfont={"size": 11}),
     }
     explanation = "Each cluster's mean or share, in your units. Orange is above that of all rows, and blue below."
+    if any(trait.distances is not None for trait in traits):
+        explanation += " A cyclic column is orange wherever it differs, and has no mean if it goes evenly round."
     if any(trait.column.role == "describe" for trait in traits):
         explanation += " Columns in italics were not clustered on."
     if traits[-1].column != scene.columns[-1]:
@@ -71,7 +73,7 @@ def overview_chart(scene: Scene) -> Chart | None:
 
 
 def profile_lines_chart(scene: Scene) -> Chart | None:
-    columns = [column.name for column in scene.columns if column.kind == "number"][:MOST_LINE_TRAITS]
+    columns = [each.name for each in scene.columns if each.kind == "number" and not each.cycle][:MOST_LINE_TRAITS]
     if not columns:
         return None
     at = [scene.number_positions[name] for name in columns]

@@ -91,6 +91,7 @@ def profile_tables(result: Result, ks: Sequence[int], names: Names | None) -> It
             "population_mean": _numbers(result.population.mean).take(each),
             "population_sd": _numbers(result.population.sd).take(each),
             "role": pa.array([roles[name] for name in features], pa.string()).take(each),
+            "count": pa.array(profile.count.ravel(), pa.int64()),
         }
         yield _per_cluster(_clusters(result, k, names), len(features), columns)
 

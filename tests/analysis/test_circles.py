@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 from clustering import sweep
+from clustering.reports.column_charts import column_chart
+from clustering.reports.period_charts import Timeline, change_grid, statistic_chart
 from clustering.reports.scene import make_scene
 from tests.recipes.helpers import proposed
 
@@ -36,21 +38,45 @@ def test_mean_and_sd_are_taken_on_the_circle(winds, tmp_path, rule, low):
     assert [*profile["mean"], profile.population_mean.iloc[0]] == pytest.approx(means)
     assert [*profile.sd, profile.population_sd.iloc[0]] == pytest.approx(spreads)
 
-    effects = [((mean - means[2] + 180) % 360 - 180) / spreads[2] for mean in means[:2]]
+    points = [np.exp(1j * np.radians(group)).mean() for group in groups]
+    effects = [abs(point - points[2]) / np.exp(1j * np.radians(groups[2].to_numpy())).std() for point in points[:2]]
     scene = make_scene(outcome.result, 2)
     (trait,) = scene.traits(scene.columns[1])
     assert list(trait.effects([0, 1])) == pytest.approx(effects)
     assert list(scene.solution.profile.effect[:, 1]) == pytest.approx(effects)
 
 
-def test_values_that_go_evenly_round_keep_their_plain_mean(winds):
+def test_values_that_go_evenly_round_have_no_mean(winds):
     winds["direction"] = np.r_[np.tile([0, 120, 240], 100), np.full(200, 360)]
     _, profile = profile_of(winds, {"cycle": 360, "role": "describe"})
-    assert (list(profile["mean"]), profile.sd.iloc[1]) == ([pytest.approx(120), 0], 0)
+    assert (list(profile["mean"].fillna(-1)), profile.sd.iloc[1]) == ([-1, 0], 0)
 
 
-def test_a_direction_that_only_describes_is_proposed_as_cyclic(winds):
-    rows = winds.assign(cold=-(winds.heat**2), direction=winds.direction.where(winds.index % 4 == 0))
-    proposal, _ = proposed(rows)
+def test_winter_lies_at_the_end_of_the_months_and_its_bar_goes_round(winds):
+    winds["direction"] = np.r_[np.tile([12, 12, 1], 100), np.tile([6, 7], 100)]
+    outcome, profile = profile_of(winds, {"cycle": 12})
+    assert list(profile["mean"]) == pytest.approx([12.33, 6.5], abs=0.01)
+    scene = make_scene(outcome.result, 2)
+    before, own, after = column_chart(scene, scene.columns[1]).traces[1:4]
+    assert (own["base"][0], own["x"][0]) == pytest.approx((12.33 - profile.sd.iloc[0], profile.sd.iloc[0]), abs=0.01)
+    assert min(*before["x"][:2], *after["x"][:2]) == 0
+
+
+def test_a_short_cycle_is_named_with_decimals():
+    outcome = sweep(pd.DataFrame({"phase": [0.19, 0.2, 0.21, 0.7]}), 2, {"columns": [{"names": "phase", "cycle": 1}]})
+    assert outcome.clusters["name"].to_pylist() == ["phase around 0.2", "phase around 0.7"]
+
+
+def test_a_turn_between_periods_goes_the_short_way():
+    rows = pd.DataFrame({"part": np.repeat(["a", "b"], 4), "direction": [339, 341, 179, 181, 19, 21, 179, 181]})
+    rules = {"columns": [{"names": "direction", "cycle": 360}], "split": {"by": "part"}}
+    timeline = Timeline.of(make_scene(sweep(rows, 2, rules).result, 2))
+    assert [[cell.text for cell in line.cells] for line in change_grid(timeline).lines] == [["340", "20", "+40"]]
+    lines = statistic_chart(timeline, "direction", "mean").traces
+    assert sorted(np.ptp(line["y"]) for line in lines) == pytest.approx([0, 40])
+
+
+def test_a_direction_with_gaps_only_describes(winds):
+    proposal, outcome = proposed(winds.assign(direction=winds.direction.where(winds.index % 50 > 0)))
     (rule,) = [rule for rule in proposal.recipe.columns if "direction" in rule.names]
-    assert (rule.role, rule.cycle) == ("describe", 360)
+    assert (rule.role, rule.cycle, rule.fill, len(outcome.X)) == ("describe", 360, None, 500)
