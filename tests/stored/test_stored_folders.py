@@ -13,7 +13,7 @@ from tests.processes import Server
 from tests.stored.make import USER
 from tests.visitor import Visitor
 
-FORMATS = ["format-1", "format-2", "format-3"]
+FORMATS = ["format-1", "format-2", "format-3", "format-4"]
 
 
 def columns(content):
