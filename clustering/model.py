@@ -27,7 +27,7 @@ class FileHabits(Rule):
     date_order: DateOrder | None = None
     offsets: Offsets = "utc"
     """UTC wherever a model or a dataset does not say."""
-    zones: tuple[float, ...] = ()
+    zones: dict[Text, tuple[float, ...]] = {}
     keeps_na: tuple[Text, ...] = ()
     missing: tuple[Text, ...] | None = None
     keep_suspect: bool = True

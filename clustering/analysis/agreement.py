@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from clustering.analysis.circles import shortest
+from clustering.analysis.circles import mean_points, offsets_from
 from clustering.analysis.flows import count_flows, merge_flows
 from clustering.analysis.matching import Matching, match_centers, match_members
 from clustering.analysis.records import Flows
@@ -157,13 +157,26 @@ def _match_profiles(source: Result, source_k: int, target: Result, target_k: int
     """By the clusters' means in the features that both runs have, measured in the first run's SDs."""
     features = set(source.info.fitted.feature_names) & set(target.info.fitted.feature_names)
     names = [name for name in shared_numbers(source, target) if name in features]
+    names = [name for name in names if source.info.cycles.get(name) == target.info.cycles.get(name)]
     if not names or source_k * target_k > MOST_PROFILE_PAIRS:
         return Matching(NOTHING, NOTHING, np.empty(0))
-    left, right = ([result.info.numbers.index(name) for name in names] for result in (source, target))
-    mean, sd = source.population.mean[0, left], source.population.sd[0, left]
-    means = source.solution(source_k).profile.mean[:, left], target.solution(target_k).profile.mean[:, right]
-    gaps = (shortest(side - mean, source.info.periods[left]) for side in means)
+    sides = (_standardised(result, k, names, source) for result, k in ((source, source_k), (target, target_k)))
     # Clusters that differ only in other features coincide here, and their match says nothing.
     with np.errstate(divide="ignore", invalid="ignore"):
-        matching = match_centers(*(np.nan_to_num(side / np.where(sd > 0, sd, np.inf)) for side in gaps))
+        matching = match_centers(*sides)
     return Matching(matching.source, matching.target, np.nan_to_num(matching.quality))
+
+
+def _standardised(result: Result, k: int, names: list[str], ruler: Result) -> np.ndarray:
+    """The clusters' means against the ruler's rows. A cyclic feature takes two columns."""
+    profile, overall, columns = result.solution(k).profile, ruler.population, []
+    for name in names:
+        own, at = result.info.numbers.index(name), ruler.info.numbers.index(name)
+        mean, sd = overall.mean[0, at], overall.sd[0, at]
+        if period := ruler.info.cycles.get(name):
+            points = mean_points(profile.mean[:, own], profile.sd[:, own], period)
+            offsets = offsets_from(mean_points(mean, sd, period), points)
+            columns += [offsets.real, offsets.imag]
+        else:
+            columns.append((profile.mean[:, own] - mean) / (sd if sd > 0 else np.inf))
+    return np.nan_to_num(np.column_stack(columns))

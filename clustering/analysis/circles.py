@@ -18,7 +18,8 @@ def point_sums(values: np.ndarray, period: float, labels: np.ndarray, weight: np
 
 def mean_direction(points: np.ndarray, period: float, least: float, most: float) -> np.ndarray:
     """In the turn that the values from `least` to `most` use, so that months get 12.4, not 0.4. NaN for none."""
-    start = -period / 2 if least < 0 else np.clip((least + most - period) / 2, 0, min(0.5, period / 14))
+    is_signed = least < 0 and most <= period / 2
+    start = -period / 2 if is_signed else np.clip((max(least, 0) + max(most, 0) - period) / 2, 0, min(0.5, period / 14))
     directions = np.round(np.angle(points) * period / (2 * np.pi), 12)  # Or -1e-15 would become a full turn.
     return np.where(np.abs(points) < LEAST_LENGTH, np.nan, (directions - start) % period + start)
 
@@ -28,14 +29,18 @@ def angular_deviation(points: np.ndarray, period: float) -> np.ndarray:
     return period / (2 * np.pi) * np.sqrt(2 * np.round(1 - np.abs(points), 14).clip(min=0))
 
 
-def distance_from(mean: float, deviation: float, points: np.ndarray, period: float) -> np.ndarray:
-    """Of mean points from that of all rows, in their spread. It has no sign, as a circle has no above or below."""
+def mean_points(mean: np.ndarray, deviation: np.ndarray, period: float) -> np.ndarray:
+    """Back from `mean_direction` and `angular_deviation`. Without a direction, the middle."""
     radius = period / (2 * np.pi)
-    length = 1 - (deviation / radius) ** 2 / 2
-    overall = np.nan_to_num(length * np.exp(1j * mean / radius))
-    return np.abs(points - overall) / (np.sqrt(1 - length**2) if length < 1 else np.inf)
+    return np.nan_to_num((1 - (deviation / radius) ** 2 / 2) * np.exp(1j * mean / radius))
 
 
-def shortest(differences: np.ndarray, periods: np.ndarray | float) -> np.ndarray:
+def offsets_from(overall: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Of mean points from that of all rows, in the spread of those."""
+    spread = np.sqrt(np.round(1 - np.abs(overall) ** 2, 14).clip(min=0))
+    return (points - overall) / spread if spread else np.zeros_like(points)
+
+
+def shortest(difference: float, period: float) -> float:
     """The short way round. A period of 0 leaves a difference as it is."""
-    return differences - periods * np.round(differences / np.where(periods, periods, np.inf))
+    return (difference + period / 2) % period - period / 2 if period else difference

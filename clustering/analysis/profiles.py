@@ -70,7 +70,8 @@ def build_profile(
         mean[:, at] = circles.mean_direction(points, period, moments.min[:, at].min(), moments.max[:, at].max())
         sd[:, at] = circles.angular_deviation(points, period)
         if population:
-            effect[:, at] = circles.distance_from(population.mean[0, at], population.sd[0, at], points, period)
+            overall = circles.mean_points(population.mean[0, at], population.sd[0, at], period)
+            effect[:, at] = np.abs(circles.offsets_from(overall, points))  # A circle has no above or below.
     return Profile(
         count=moments.count,
         mean=where_known(mean),

@@ -52,11 +52,6 @@ class RunInfo(BaseModel):
     def repair_notes(self) -> list[str]:
         return [note for note in self.notes if note.startswith((FILLED, CAPPED))]
 
-    @property
-    def periods(self) -> np.ndarray:
-        """For each of `numbers`, with 0 for a plain one."""
-        return np.array([self.cycles.get(name, 0.0) for name in self.numbers])
-
     def levels(self, name: str) -> list[str]:
         category = next(category for category in self.categories if category.name == name)
         return [*category.levels, OTHER_LEVEL, MISSING_LEVEL]

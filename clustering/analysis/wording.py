@@ -132,7 +132,8 @@ def _levels_as_clustered(
         sd = math.sqrt((logs - means[-1]) ** 2 @ shares) if np.ptp(logs) else 0
         typical = np.copysign(np.expm1(np.abs(means)), means) / unit
         levels.effect[:, at], levels.own[:, at] = (means[:-1] - means[-1]) / (sd or np.inf), typical[:-1]
-        levels.overall[at], levels.spread[at], levels.is_logged[at] = typical[-1], abs(typical[-1]) or sd, True
+        levels.overall[at], levels.is_logged[at] = typical[-1], True
+        levels.spread[at] = sd * (1 / unit + abs(typical[-1]))  # One SD of the logs, around the typical value.
     return levels
 
 

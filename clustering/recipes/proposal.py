@@ -18,7 +18,6 @@ MOST_DATES = 5
 MANY_LEVELS = 100
 PART_NAMES = {"month": "Month of {}", "weekday": "Weekday of {}", "hour": "Hour of {}", "days_until": "Days since {}"}
 STANDARDISED = "Features are standardised, so that their units do not matter."
-CYCLIC = "Cyclic: 360° lies next to 0°."
 LOGGED = "Logged: a few large values would otherwise decide the result."
 
 
@@ -95,16 +94,14 @@ def propose(
         if scale != "none" and traits.all_want_log(numbers):
             for column in numbers:
                 draft.decide(column, LOGGED, log=True)
+        _close_circles(draft, summaries)
         return draft.proposal("none", "The numbered columns seem to share one unit, so they are not rescaled.")
     measures = _without_redundant(draft, traits.measures_among(usable))
     _use(draft, draft.features(usable), measures)
     if scale != "none":
         for column in measures:
             _tame(draft, column, len(measures))
-    for column in summaries:
-        rule = draft.rules[column.name]
-        if rule["role"] == "describe" and not rule.get("category") and traits.is_direction(column):
-            draft.decide(column, CYCLIC, cycle=360)
+    _close_circles(draft, summaries)
     return draft.proposal("standard", STANDARDISED)
 
 
@@ -197,6 +194,13 @@ def _set_aside_directions(draft: _Draft, columns: list[ColumnSummary]) -> None:
         draft.decide(column, "Described only: a missing direction cannot be filled in.", role="describe")
 
 
+def _close_circles(draft: _Draft, columns: Sequence[ColumnSummary]) -> None:
+    for column in filter(traits.is_direction, columns):
+        rule = draft.rules[column.name]
+        if rule["role"] in ("feature", "describe") and not (rule.get("category") or rule.get("log")):
+            draft.decide(column, "Cyclic: 360° lies next to 0°.", cycle=360)
+
+
 def _without_redundant(draft: _Draft, measures: list[ColumnSummary]) -> list[ColumnSummary]:
     varied = {column.name for column in measures if not traits.is_nearly_constant(column)}
     for column in measures:
@@ -244,14 +248,13 @@ def _use_flag(draft: _Draft, column: ColumnSummary) -> None:
 
 
 def _fill_gaps(draft: _Draft, column: ColumnSummary) -> None:
-    if traits.gap_share(column) and not traits.is_direction(column):
+    if traits.gap_share(column):
         draft.decide(column, "Missing values are filled with the median, so that no row is lost.", fill="median")
 
 
 def _tame(draft: _Draft, column: ColumnSummary, n_measures: int) -> None:
     """Keep a few extreme rows from becoming clusters of their own beside one giant cluster."""
     if traits.is_direction(column):
-        draft.decide(column, CYCLIC, cycle=360)
         return
     is_logged = traits.wants_log(column)
     if is_logged:

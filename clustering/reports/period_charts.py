@@ -159,7 +159,7 @@ def change_grid(timeline: Timeline) -> Grid:
         means = timeline.statistic(column.name, "mean")
         for cluster, at in zip(scene.clusters, scene.positions, strict=True):
             before, after = means[first, at], means[last, at]
-            step = float(shortest(after - before, period))
+            step = shortest(after - before, period)
             if abs(step) > LEAST_EFFECT * trait.overall_sd > 0:
                 spelled = [trait.spell(mean, digits=2) for mean in (before, after, step)]
                 change = Cell(f"{'+' if step > 0 else ''}{spelled[2]}", "poor match" if is_poor[at] else "")

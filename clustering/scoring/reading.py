@@ -26,7 +26,7 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
     stated, files = stated or GUESS_ALL, model.files
     categories = [encoding for encoding in model.fitted.encodings if isinstance(encoding, CategoryEncoding)]
     with_na = (*files.keeps_na, *(each.name for each in categories if "NA" in each.levels + each.rare))
-    zones = files.zones if files.zones and not stated.offsets and _reads_clocks(model) else ()
+    zones = files.zones if files.zones and not stated.offsets and _reads_clocks(model) else {}
     learned = {
         "offsets": files.offsets,
         "missing": files.missing,
@@ -42,12 +42,12 @@ def options_like_training(model: Model, stated: ImportOptions | None = None) -> 
 def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
     """Whether importing its files again with these options would change nothing that matters."""
     manifest, has_times = dataset.manifest, any(kind in TIMED for kind in options.types.values())
-    zones = options.precedent.zones
+    known, found = options.precedent.zones, manifest.options.precedent.zones
     return (
         _has_stated_kinds(dataset.table, options)
         and (options.missing, options.keep_suspect) == (manifest.options.missing, manifest.options.keep_suspect)
         and (options.offsets == FileHabits.of(manifest.options).offsets or not has_times)
-        and (not zones or set(manifest.options.precedent.zones) <= set(zones))
+        and all(set(found.get(name, ())) <= set(zones) for name, zones in known.items())
         and options.precedent.decimal in (None, manifest.options.decimal)
         and not (options.precedent.keeps_na and "NA" in manifest.missing_found)
     )

@@ -152,12 +152,13 @@ def _with_guesses(settled: Settled) -> ImportOptions:
         for name, reading in settled.readings.items()
         if reading.kind in DATED and settled.evidence[name].counts["ordered"]
     )
-    stated, zones = settled.files[0].options, zones_in(settled.evidence.values())
+    stated = settled.files[0].options
+    zones = {name.casefold(): zones_in([found]) for name, found in settled.evidence.items() if found.offsets}
     precedent = stated.precedent.keeping_na(name for name, each in settled.readings.items() if each.keeps_na)
     guesses = {
         "decimal": max(marks, key=marks.__getitem__, default=None),
         "date_order": max(orders, key=orders.__getitem__, default=None),
-        "offsets": stated.offsets or usual_offsets(zones),
+        "offsets": stated.offsets or usual_offsets(zones_in(settled.evidence.values())),
         "precedent": precedent.model_copy(update={"zones": zones}),
     }
     return stated.model_copy(update=guesses)

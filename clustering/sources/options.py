@@ -44,8 +44,8 @@ class Precedent(BaseModel):
     date_order: DateOrder | None = None
     keeps_na: tuple[str, ...] = ()
     """The columns in which NA was a value."""
-    zones: tuple[float, ...] = ()
-    """The offsets from UTC, in hours, that times had."""
+    zones: dict[str, tuple[float, ...]] = {}
+    """By column, in lower case: the offsets from UTC, in hours, that its times had."""
 
     def has_na(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.keeps_na)

@@ -84,7 +84,7 @@ def choose_readings(
         evidence, counts = columns[name], columns[name].counts
         is_stated = name.casefold() in wanted
         if ask and not to_utc:
-            _check_zone(name, evidence, options.precedent.zones)
+            _check_zone(name, evidence, options.precedent.zones.get(name.casefold(), ()))
         if kind in NUMERIC:
             decimal = options.decimal or _proven_decimal(counts) or (next(iter(marks)) if len(marks) == 1 else None)
             decimal = decimal or options.precedent.decimal or _assume_decimal(name, evidence, usual_decimal, ask)
@@ -116,7 +116,8 @@ def usual_offsets(zones: Collection[float]) -> Offsets:
 def _check_zone(name: str, evidence: Evidence, earlier: Sequence[float]) -> None:
     """They may be the same moments in other words, or the local times of another place."""
     for zone in zones_in([evidence]) if earlier else ():
-        if min(abs(zone - known) for known in earlier) > 1:
+        # An hour's difference is summer time, unless it leads to UTC.
+        if min(abs(zone - known) for known in earlier) > (1 if zone else 0):
             raise AmbiguousSourceError(
                 f"Column '{name}' has times in UTC{zone:+g}, and those of training were in UTC{earlier[0]:+g}. "
                 "If these clocks are not the local ones, write the times in the zone of training.",

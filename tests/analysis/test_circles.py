@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from clustering import sweep
+from clustering.analysis.agreement import _match_profiles
 from clustering.reports.column_charts import column_chart
 from clustering.reports.period_charts import Timeline, change_grid, statistic_chart
 from clustering.reports.scene import make_scene
@@ -80,3 +81,24 @@ def test_a_direction_with_gaps_only_describes(winds):
     proposal, outcome = proposed(winds.assign(direction=winds.direction.where(winds.index % 50 > 0)))
     (rule,) = [rule for rule in proposal.recipe.columns if "direction" in rule.names]
     assert (rule.role, rule.cycle, rule.fill, len(outcome.X)) == ("describe", 360, None, 500)
+
+
+def test_one_stray_negative_does_not_turn_the_means(winds):
+    winds.loc[0, "direction"] = -1
+    assert profile_of(winds, {"cycle": 360, "role": "describe"})[1]["mean"].iloc[1] == pytest.approx(330, abs=2)
+
+
+def test_runs_on_other_rows_are_matched_round_the_clock():
+    rules, hours = {"columns": [{"names": "hour", "cycle": 24}]}, [0, 6, 12, 18]
+    sizes = ([103, 102, 101, 100], [200, 201, 202, 203])
+    one, other = (sweep(pd.DataFrame({"hour": np.repeat(hours, each)}), 4, rules).result for each in sizes)
+    matching = _match_profiles(one, 4, other, 4)
+    assert (list(matching.target), list(matching.quality)) == ([4, 3, 2, 1], pytest.approx([1] * 4))
+
+
+@pytest.mark.parametrize("others", [["heat"], [f"px{at}" for at in range(12)]])
+def test_a_direction_is_cyclic_whatever_else_is_proposed(winds, others):
+    rng = np.random.default_rng(0)
+    rows = winds[["direction"]].assign(**{name: rng.random(500) for name in others})
+    (rule,) = [rule for rule in proposed(rows, scale="none")[0].recipe.columns if "direction" in rule.names]
+    assert rule.cycle == 360

@@ -31,3 +31,8 @@ def test_a_mean_of_few_members_has_its_count_and_is_no_headline():
     assert list(outcome.profiles.to_pandas().query("feature == 'rare'")["count"]) == [40, 30, 20]
     shown = {each.trait.label for _, card in highlights(make_scene(outcome.result, 3)) for each in card}
     assert shown == {"spend", "often"}
+
+
+def test_a_narrow_logged_feature_keeps_its_digits():
+    outcome = sweep(pd.DataFrame({"heat": [36.6] * 3 + [37.4] * 2}), 2, {"columns": [{"names": "heat", "log": True}]})
+    assert "typically 36.60 against 36.92" in outcome.clusters["description"][0].as_py()

@@ -94,3 +94,14 @@ def test_a_poorly_matched_cluster_does_not_crowd_out_the_changes_of_the_others(s
     lines = signed_in.get(reverse("results:periods", args=[run.id])).context["changes"].lines
     assert [line.cells[-1].note for line in lines if line.label.startswith("1 ·")] == ["poor match"]
     assert [line.cells[-1].note for line in lines if re.fullmatch("2 ·.*: y", line.label)] == [""]
+
+
+@pytest.mark.parametrize("fit", ["each", "first", "all"])
+def test_every_tab_opens_without_a_k(split, signed_in, fit):
+    run = split([2, 3], fit=fit)
+    tabs = ["periods", "compare", "clusters", "exports"]
+    pages = [reverse(f"results:{name}", args=[run.id]) for name in tabs]
+    page = signed_in.get(pages[0]).text
+    pages += re.findall(r'href="([^"?]+)', page.partition('id="run-tabs"')[2].partition("</nav>")[0])
+    assert len(set(pages)) >= 8
+    assert {signed_in.get(path, follow=True).status_code for path in pages} == {200}

@@ -87,10 +87,11 @@ def test_na_stays_a_place_where_only_a_filter_reads_it(tmp_path, form):
     assert list(score(outcome, given(rows[2:])).labels) == list(outcome.labels()[2:]) == [1, 2]
 
 
-def test_another_zone_is_asked_about_where_the_clock_counts(shifts, tmp_path):
-    shifts["frame"]["at"].dt.tz_convert("Asia/Tokyo").to_csv(moved := tmp_path / "moved.csv", index=False)
+@pytest.mark.parametrize(("zone", "hours"), [("Asia/Tokyo", 9), ("UTC", 0)])
+def test_another_zone_is_asked_about_where_the_clock_counts(shifts, tmp_path, zone, hours):
+    shifts["frame"]["at"].dt.tz_convert(zone).to_csv(moved := tmp_path / "moved.csv", index=False)
     by_hour = sweep(shifts["csv"], 2, BY_HOUR)
-    with pytest.raises(ClusteringError, match=r"'at' has times in UTC\+9.*training were in UTC\+1.*offsets"):
+    with pytest.raises(ClusteringError, match=rf"'at' has times in UTC\+{hours}.*training were in UTC\+1.*offsets"):
         score(by_hour, moved)
     assert score(by_hour, moved, import_options={"offsets": "local"}).report.n_scored == 40
     with LocalEngine() as engine:

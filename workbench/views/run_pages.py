@@ -55,7 +55,7 @@ class RunPage:
         # What a link adds to its address to stay in this part.
         if self.result.split and (part := urlencode(asked_part(self.request))):
             shared |= {"in_part": f"?{part}", "and_part": f"&{part}"}
-        if self.result.split and "k" in context:
+        if self.result.split and any(context.get("k") in each.ks for each in self.result.split.parts):
             shared["names_note"] = names_note(self.result.split, context["k"])
         return render(
             self.request, template, shared | {"is_owner": self.run.owner_id == self.request.user.pk} | context
