@@ -18,3 +18,6 @@ class Owned(models.Model):
     class Meta:
         abstract = True
         ordering = ["-created_at"]
+
+    def read_jobs_first(self) -> None:
+        """Before what they publish. Otherwise a job may end in between, and be shown as done without its outcome."""

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -47,6 +48,11 @@ class Dataset(Owned):
     def job(self) -> Job | None:
         """The latest import."""
         return self.jobs.filter(kind=IMPORT.name).first()
+
+    def read_jobs_first(self) -> None:
+        if self.job:
+            with suppress(Dataset.DoesNotExist):
+                self.refresh_from_db(fields=["version", "n_rows", "n_columns"])
 
     @property
     def is_ready(self) -> bool:

@@ -50,6 +50,9 @@ class Run(Owned):
     def stability_job(self) -> Job | None:
         return self._current_job(STABILITY)
 
+    def read_jobs_first(self) -> None:
+        _ = self.job, self.stability_job
+
     @property
     def headline(self) -> dict[str, Any]:
         """The recommended k and its verdict, as the last job to finish left them."""

@@ -72,6 +72,9 @@ class Scoring(Owned):
     def results(self) -> Path:
         return self.folder / "results"
 
+    def read_jobs_first(self) -> None:
+        _ = self.job
+
     @property
     def is_ready(self) -> bool:
         return self.results.exists()
