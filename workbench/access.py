@@ -28,10 +28,14 @@ def accessible(user: User, model: type[M], *, to_change: bool = False) -> QueryS
 
 def fetch(request: HttpRequest, model: type[M], id: UUID, *, to_change: bool = False) -> M:
     """What is not the user's is a 404, like what does not exist. Sharing allows only GET and HEAD."""
-    only_reads = request.method in ("GET", "HEAD")
-    found = _found(accessible(signed_in(request), model, to_change=to_change or not only_reads), id)
-    if only_reads:
-        found.read_jobs_first()
+    to_change = to_change or request.method not in ("GET", "HEAD")
+    return _found(accessible(signed_in(request), model, to_change=to_change), id)
+
+
+def fetch_with_jobs(request: HttpRequest, model: type[M], id: UUID) -> M:
+    """For an answer that shows a job beside its outcome."""
+    found = fetch(request, model, id)
+    found.read_jobs_first()
     return found
 
 

@@ -15,7 +15,7 @@ from clustering.sources.identity import data_hash
 from clustering.sources.options import ImportOptions
 from clustering.sources.samples import SAMPLES
 from clustering.sources.summary import ColumnSummary
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.api.common import FILE_RESPONSE, Input, Location, Page, Paging, Renaming, Row, Search
 from workbench.api.jobs import JobOut, not_ready
 from workbench.models import Dataset
@@ -116,7 +116,7 @@ def upload_dataset(request: HttpRequest, files: File[list[UploadedFile]]) -> Dat
 
 @router.get("/datasets/{dataset_id}", response=DatasetOut)
 def get_dataset(request: HttpRequest, dataset_id: UUID) -> Dataset:
-    return fetch(request, Dataset, dataset_id)
+    return fetch_with_jobs(request, Dataset, dataset_id)
 
 
 @router.patch("/datasets/{dataset_id}", response=DatasetOut)

@@ -13,7 +13,7 @@ from clustering.analysis.result import Result
 from clustering.kmeans.options import KMeansOptions
 from clustering.recipes.proposal import propose
 from clustering.recipes.schema import Recipe
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.api.common import Input, Name, Page, Renaming, Row, Rules, Search
 from workbench.api.datasets import imported
 from workbench.api.jobs import JobOut
@@ -122,7 +122,7 @@ def start_run(request: HttpRequest, body: NewRun) -> Run:
 
 @router.get("/runs/{run_id}", response=RunDetail)
 def get_run(request: HttpRequest, run_id: UUID) -> Run:
-    return fetch(request, Run, run_id)
+    return fetch_with_jobs(request, Run, run_id)
 
 
 @router.patch("/runs/{run_id}", response=RunDetail)

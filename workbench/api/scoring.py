@@ -12,7 +12,7 @@ from clustering.errors import ClusteringError
 from clustering.scoring.dialects import DEFAULT_TABLE, DIALECTS
 from clustering.scoring.report import Report
 from clustering.scoring.sql import model_sql
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.api.common import FILE_RESPONSE, Input, Location, Name, Page, Row, Search
 from workbench.api.datasets import imported
 from workbench.api.jobs import JobOut, not_ready
@@ -101,7 +101,7 @@ def score_upload(request: HttpRequest, form: Form[ScoringBasis], files: File[lis
 
 @router.get("/scorings/{scoring_id}", response=ScoringOut)
 def get_scoring(request: HttpRequest, scoring_id: UUID) -> Scoring:
-    return fetch(request, Scoring, scoring_id)
+    return fetch_with_jobs(request, Scoring, scoring_id)
 
 
 @router.delete("/scorings/{scoring_id}", response={204: None})

@@ -50,7 +50,7 @@ class Dataset(Owned):
         return self.jobs.filter(kind=IMPORT.name).first()
 
     def read_jobs_first(self) -> None:
-        if self.job:
+        if self.job and str(self.job.id) not in self.version:
             with suppress(Dataset.DoesNotExist):
                 self.refresh_from_db(fields=["version", "n_rows", "n_columns"])
 

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.forms.common import NameForm, cleaned
 from workbench.forms.datasets import ImportForm
 from workbench.models import Dataset
@@ -38,7 +38,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = fetch(request, Dataset, dataset_id)
+    dataset = fetch_with_jobs(request, Dataset, dataset_id)
     if not dataset.is_ready:
         return render(request, "datasets/detail.html", {"dataset": dataset})
     stored = dataset.stored()
@@ -61,7 +61,7 @@ def detail(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def import_settings(request: HttpRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = fetch(request, Dataset, dataset_id)
+    dataset = fetch_with_jobs(request, Dataset, dataset_id)
     stored = dataset.stored() if dataset.is_ready else None
     manifest = stored.manifest if stored else None
     summaries = stored.summaries if stored else ()

@@ -17,7 +17,7 @@ from clustering.analysis.split import SplitRun
 from clustering.reports.period_charts import names_note
 from clustering.reports.report import Cover, featured_k
 from clustering.reports.scene import Names, Scene, make_scene
-from workbench.access import fetch
+from workbench.access import fetch_with_jobs
 from workbench.models import Run
 from workbench.services.results import cover_of, names_of
 
@@ -68,7 +68,7 @@ def run_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespons
     @require_safe
     @wraps(view)
     def with_page(request: HttpRequest, run_id: UUID, **arguments: Any) -> HttpResponseBase:
-        run = fetch(request, Run, run_id)
+        run = fetch_with_jobs(request, Run, run_id)
         result = Result(run.folder)
         if result.split and (asked := asked_part(request)):
             result = _open_part(result.split, asked["part"])

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRedirect
 
 from clustering.analysis.result import Result
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.forms.common import NameForm, cleaned
 from workbench.forms.runs import ExtendForm, ShareForm, SolutionForm, SubsetForm
 from workbench.models import Job, Run
@@ -33,7 +33,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """Progress alone until the first k is out. The page asks again, through htmx, whenever the job publishes."""
-    run = fetch(request, Run, run_id)
+    run = fetch_with_jobs(request, Run, run_id)
     has_solution = bool(Result(run.folder).ks)
     if "HX-Request" in request.headers:
         return HttpResponseClientRedirect(run.get_absolute_url()) if has_solution else HttpResponse(status=204)

@@ -18,7 +18,7 @@ from clustering.recipes.frozen import needed_inputs
 from clustering.scoring.dialects import DIALECTS
 from clustering.scoring.files import first_rows
 from clustering.scoring.sql import model_sql
-from workbench.access import accessible, fetch, signed_in
+from workbench.access import accessible, fetch, fetch_with_jobs, signed_in
 from workbench.forms.common import cleaned
 from workbench.forms.datasets import LocationForm
 from workbench.forms.scoring import DatasetChoiceForm, ScoringForm
@@ -98,7 +98,7 @@ def delete_model(request: HttpRequest, model_id: UUID) -> HttpResponse:
 
 @require_safe
 def detail(request: HttpRequest, scoring_id: UUID) -> HttpResponse:
-    scoring = fetch(request, Scoring, scoring_id)
+    scoring = fetch_with_jobs(request, Scoring, scoring_id)
     context: dict[str, Any] = {"scoring": scoring}
     if origin_id := scoring.run_id or scoring.uploaded_model_id:
         page = reverse("scoring:run" if scoring.run_id else "scoring:model", args=[origin_id])
