@@ -49,7 +49,10 @@ def is_read_alike(dataset: Dataset, options: ImportOptions) -> bool:
         and (options.offsets == FileHabits.of(manifest.options).offsets or not has_times)
         and all(set(found.get(name, ())) <= set(zones) for name, zones in known.items())
         and options.precedent.decimal in (None, manifest.options.decimal)
-        and not (options.precedent.keeps_na and "NA" in manifest.missing_found)
+        and (
+            "NA" not in manifest.missing_found
+            or all(map(manifest.options.precedent.has_na, options.precedent.keeps_na))
+        )
     )
 
 

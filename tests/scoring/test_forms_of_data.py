@@ -14,6 +14,7 @@ from clustering.errors import ClusteringError
 from clustering.model import Model
 from clustering.scoring.reading import is_read_alike, options_like_training
 from clustering.sources.importing import import_dataset
+from clustering.sources.options import ImportOptions
 from tests.scoring.helpers import train
 
 BY_HOUR = {"derived": [{"name": "h", "part": "hour", "of": "at"}], "columns": [{"names": "h"}]}
@@ -103,3 +104,13 @@ def test_another_zone_is_asked_about_where_the_clock_counts(shifts, tmp_path, zo
     assert score(by_recency, moved).report.n_scored == 40
     for day, is_noted in ((date(2024, 4, 7), True), (date(2024, 4, 8), False)):
         assert ("goes on past the day" in str(score(by_recency, shifts["csv"], as_of=day))) == is_noted
+
+
+def test_a_dataset_that_kept_its_places_is_not_imported_again(tmp_path):
+    (trained := tmp_path / "trained.csv").write_text("place,x\nUS,1\nDE,2\nNA,9\nUS,NA\n")
+    (lost := tmp_path / "lost.csv").write_text("place,x\nNA,1\nNA,2\n")
+    options = options_like_training(sweep(trained, 2, {"columns": [{"names": ["place", "x"]}]}).model)
+    with LocalEngine() as engine:
+        kinds = ImportOptions(types={"place": "text"})
+        stored = [import_dataset([path], tmp_path / path.stem, engine, kinds) for path in (trained, lost)]
+    assert [is_read_alike(each, options) for each in stored] == [True, False]
