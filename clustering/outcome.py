@@ -14,7 +14,7 @@ from clustering.analysis.choice import Recommendation
 from clustering.analysis.glossary import METRICS
 from clustering.analysis.ks import format_ks
 from clustering.analysis.result import Result
-from clustering.errors import ClusteringError
+from clustering.analysis.solution import check_cluster
 from clustering.model import Model
 from clustering.recipes.schema import Recipe
 from clustering.reports import tables
@@ -95,8 +95,7 @@ class Outcome:
     def rename(self, cluster: int, name: str, k: int | None = None) -> None:
         """The name reaches every table, figure and file."""
         k = self.result.solution(k or self.recommendation.k).k
-        if not 1 <= cluster <= k:
-            raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
+        check_cluster(cluster, k)
         self._names[k, cluster] = name
 
     def figure(self, name: str, k: int | None = None, column: str | None = None) -> "Figure":

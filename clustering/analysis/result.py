@@ -86,9 +86,12 @@ class Result:
         """The titles of the map's two axes, which all solutions share."""
         return storage.load_arrays(self._run, Frame).titles.tolist()
 
-    def solution(self, k: int) -> Solution:
+    def check_k(self, k: int) -> None:
         if k not in self.ks:
             raise ClusteringError(f"This run has no solution for k = {k}. It has: {format_ks(self.ks) or 'none yet'}.")
+
+    def solution(self, k: int) -> Solution:
+        self.check_k(k)
         return self._solutions.setdefault(k, Solution(self.folder, self.info, self.overall, k))
 
     @cached_property

@@ -143,7 +143,7 @@ class Solution:
         return Distribution(edges, share, frame.overall[column, :n_bins])
 
     def examples(self, cluster: int) -> Examples:
-        self._check(cluster)
+        check_cluster(cluster, self.k)
         extremes, at = storage.load_arrays(self.path, Extremes), cluster - 1
         filled = extremes.typical_row[at] > 0
         # One lookup reads each block once.
@@ -156,7 +156,7 @@ class Solution:
 
     def members(self, cluster: int, offset: int = 0, limit: int = 50) -> Members:
         """A page of a cluster's rows, in their order in the data."""
-        self._check(cluster)
+        check_cluster(cluster, self.k)
         rows: list[int] = []
         distances: list[float] = []
         for block, (first_row, _) in enumerate(self.info.blocks):
@@ -182,6 +182,7 @@ class Solution:
         rows = read_rows(self._run, self.info, row_numbers)
         return Members(rows.row, rows.ids, rows.values, distance)
 
-    def _check(self, cluster: int) -> None:
-        if not 1 <= cluster <= self.k:
-            raise ClusteringError(f"There is no cluster {cluster} at k = {self.k}.")
+
+def check_cluster(cluster: int, k: int) -> None:
+    if not 1 <= cluster <= k:
+        raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from clustering.analysis.circles import point_sums
 from clustering.analysis.records import Profile, RunInfo
 from clustering.recipes.encoding import signed_log
 from clustering.recipes.plan import make_plan
@@ -173,8 +174,7 @@ def _level_traits(name: str, short: str, profile: Profile, population: Profile, 
 
 def _cycle_traits(name: str, short: str, cycle: float, values: np.ndarray, sample: "Sample") -> list[Trait]:
     """The mean on the circle: 23:00 and 01:00 lie around midnight, not noon."""
-    points = np.exp(2j * np.pi * np.nan_to_num(values) / cycle) * sample.weight
-    sums = np.add.reduceat(points, sample.starts)
+    sums = point_sums(values, cycle, sample.labels, sample.weight, sample.k)
     means, overall = sums / sample.strata.weight, sums.sum() / sample.strata.weight.sum()
     first, decimals = np.nanmin(values), max(0, math.ceil(math.log10(7 / cycle)))
     traits = []

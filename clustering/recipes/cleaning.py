@@ -22,8 +22,8 @@ def read_block(plan: Plan, spellings: Sequence[str], block: Block) -> Rows:
     """A block after the first stage. `spellings` are this table's names for the plan's inputs."""
     untouched = plan.untouched
     spared = {spelling for column, spelling in zip(plan.inputs, spellings, strict=True) if column.name in untouched}
-    read = zip(plan.inputs, unpacked(block.read_packed(spellings), spared).columns, strict=True)
-    columns = {wanted.name: values for wanted, values in read}
+    read = unpacked(block.read_packed(spellings), spared)
+    columns = dict(zip((column.name for column in plan.inputs), read.columns, strict=True))
     return run_stage(plan.stage, plan.rules, Rows(block.first_row, columns, np.ones(block.n_rows, dtype=bool)))
 
 

@@ -51,7 +51,7 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     # What a cluster lacks of one level follows from what it has of the others.
     is_level = np.array([[trait.column.kind == "category"] for trait in traits])
     strengths = np.where(is_level, effects, np.abs(effects))
-    strengths[~np.array([_is_mostly_known(scene, trait) for trait in traits])] = 0
+    strengths[_are_sparse(scene, traits)] = 0
     is_feature = np.array([trait.column.role == "feature" for trait in traits])
     cards = []
     for place, (cluster, position) in enumerate(zip(scene.clusters, scene.positions, strict=True)):
@@ -64,9 +64,9 @@ def highlights(scene: Scene) -> list[tuple[Record, list[Highlight]]]:
     return cards
 
 
-def _is_mostly_known(scene: Scene, trait: Trait) -> np.ndarray:
-    """For each shown cluster. The mean of a few of its rows is no headline for it."""
-    if trait.column.kind == "category":
-        return np.ones(len(scene.clusters), bool)
-    counts = scene.solution.profile.count[scene.positions, scene.number_positions[trait.column.name]]
-    return 2 * counts >= np.array([cluster["size"] for cluster in scene.clusters])
+def _are_sparse(scene: Scene, traits: list[Trait]) -> np.ndarray:
+    """(traits, shown clusters). The mean of a few of a cluster's rows is no headline for it."""
+    sizes = np.array([cluster["size"] for cluster in scene.clusters])
+    by_column, never = sizes > 2 * scene.solution.profile.count[scene.positions].T, np.zeros(len(sizes), bool)
+    places = (scene.number_positions.get(trait.column.name) for trait in traits)
+    return np.array([never if at is None else by_column[at] for at in places])

@@ -12,13 +12,7 @@ import pyarrow.compute as pc
 from clustering.engines.cancelling import stop_if_cancelled
 from clustering.sources import numerals
 from clustering.sources.columns import kind_of
-from clustering.sources.moments import (
-    Moments,
-    numbered_moments,
-    parse_clocks,
-    parse_moments,
-    zone_offsets,
-)
+from clustering.sources.moments import Moments, numbered_moments, parse_clocks, parse_moments, zone_offsets
 from clustering.sources.options import DecimalMark
 from clustering.sources.packing import take, whole
 from clustering.sources.plain import PROBE_CELLS, Plain, cast_to, form_of

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from clustering.sources.cells import TEXT_MARKERS, TextCells, TypedCells
 from clustering.sources.columns import borders_and_bytes
 from clustering.sources.options import ImportOptions
-from clustering.sources.packing import packed
+from clustering.sources.packing import packed, whole
 from clustering.sources.readings import Reading
 from clustering.sources.weighing import evidence_of
 
@@ -28,7 +28,7 @@ def _tidied(name: str, column: pa.ChunkedArray, options: ImportOptions) -> pa.Ar
     is_text = column.type == pa.string()
     if not options.missing and (not is_text or all(map(_is_tidy, column.chunks))):
         return column
-    values, lines = column.combine_chunks(), np.arange(len(column))
+    values, lines = whole(column), np.arange(len(column))
     if not is_text:
         typed = TypedCells(values, lines, options.missing)
         return typed.values(Reading(typed.kind))[0]

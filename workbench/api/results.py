@@ -9,9 +9,10 @@ from ninja import Field, Query, Router
 from pydantic import BaseModel, StringConstraints
 
 from clustering.analysis.choice import Recommendation
-from clustering.analysis.ks import format_ks
 from clustering.analysis.records import SolutionSummary, Verdict
 from clustering.analysis.result import Result
+from clustering.analysis.solution import check_cluster
+from clustering.errors import ClusteringError
 from clustering.reports import tables
 from clustering.reports.scene import Names
 from workbench.access import fetch
@@ -87,10 +88,11 @@ def with_solution(
         if not 1 <= part <= n_parts:
             raise Http404(f"This run has no part {part}. It has {n_parts}.")
         result = Result(run.folder, part, split=result.split)
-    if k not in result.ks:
-        raise Http404(f"This run has no solution for k = {k}. It has: {format_ks(result.ks) or 'none yet'}.")
-    if not 1 <= cluster <= k:
-        raise Http404(f"There is no cluster {cluster} at k = {k}.")
+    try:
+        result.check_k(k)
+        check_cluster(cluster, k)
+    except ClusteringError as error:
+        raise Http404(str(error)) from None
     return run, result
 
 

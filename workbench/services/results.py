@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from django.db import transaction
 
 from clustering.analysis.result import Result
+from clustering.analysis.solution import check_cluster
 from clustering.errors import ClusteringError
 from clustering.reports.report import Cover
 from clustering.reports.scene import Names, named_clusters
@@ -44,8 +45,7 @@ def clusters_rename(*, run: Run, k: int, names: Mapping[int, str]) -> None:
     solution = Result(run.folder).solution(k)
     before = named_clusters(solution, names_of(run))["name"].to_pylist()
     for cluster, typed in names.items():
-        if not 1 <= cluster <= k:
-            raise ClusteringError(f"There is no cluster {cluster} at k = {k}.")
+        check_cluster(cluster, k)
         if name := " ".join(typed.split()):
             ClusterName.objects.update_or_create(run=run, k=k, cluster=cluster, defaults={"name": name})
         else:
